@@ -1,0 +1,36 @@
+PROFILE ?= sample
+DATA ?=
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+
+VENV := $(CURDIR)/.venv
+READY := .venv/.ready
+export PATH := $(VENV)/bin:$(PATH)
+
+.PHONY: study test lint lab env
+
+study: $(READY)
+	.venv/bin/fvstudy run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)")
+
+test: lint
+	.venv/bin/python -m pytest
+
+lint: $(READY)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+lab: $(READY)
+	.venv/bin/jupyter lab notebooks
+
+env: $(READY)
+
+$(READY): environment.yml pyproject.toml
+	rm -rf .venv
+ifneq ($(CONDA),)
+	"$(CONDA)" env create --yes --quiet --prefix "$(VENV)" --file environment.yml
+	.venv/bin/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+else
+	python3 -m venv .venv
+	.venv/bin/python -m pip install --quiet --editable ".[test]"
+endif
+	touch $@

@@ -1,0 +1,37 @@
+name: fvstudy
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - setuptools>=77
+  # The solver takes the CUDA build where it finds an NVIDIA driver, else the CPU build.
+  - pytorch>=2.6
+  - transformers>=5,<6
+  - datasets>=4
+  - accelerate>=1.6
+  - safetensors
+  - numpy>=2
+  - pandas>=2.2
+  - pyarrow
+  - scipy
+  - scikit-learn
+  - pydantic>=2.7
+  - ruamel.yaml
+  - pooch
+  - tqdm
+  - jinja2
+  - matplotlib-base
+  - seaborn-base
+  - jupyterlab
+  - ipykernel
+  - nbconvert-core
+  - papermill>=2.6
+  - dvc>=3.60,<4
+  # With later releases, conda-forge's DVC crashes in `exp run` and `checkout`.
+  - pygtrie=2.5.0
+  - pytest
+  - nbval
+  - ruff
+  - mypy

@@ -1,0 +1,1 @@
+"""A notebook-first, reproducible study of fact verification."""

@@ -1,0 +1,87 @@
+"""Readers for FEVER's claims and predictions, and its spelling of titles and text."""
+
+import json
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from fvstudy.data.records import Claim, Label, Prediction, SentenceId
+from fvstudy.data.rows import Row, read_rows
+from fvstudy.errors import StudyError
+
+_ESCAPES = {
+    "-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}",
+    "-COLON-": ":", "``": '"', "''": '"',
+}  # fmt: skip
+_ESCAPE = re.compile("|".join(_ESCAPES))
+_TOKENIZER_SPACE = re.compile(r" (?=[,.;:!?)\]%](?: |$)|'s\b|n't\b)|(?<=[(\[]) ")
+
+
+def nfc(text: str) -> str:
+    """The claim files spell accented titles in NFD and the dump in NFC, so they would not match."""
+    return unicodedata.normalize("NFC", text)
+
+
+def readable(text: str) -> str:
+    """The dump's tokenized text as people write it, which is how encoders saw it in pretraining."""
+    return _TOKENIZER_SPACE.sub("", _ESCAPE.sub(lambda match: _ESCAPES[match[0]], text))
+
+
+def readable_title(title: str) -> str:
+    return readable(title.replace("_", " "))
+
+
+def read_claims(path: str | Path, labelled: bool = True) -> list[Claim]:
+    """With `labelled=False`, claims may lack labels, as those of the blind test do."""
+    claims: dict[str, Claim] = {}
+    for row in read_rows(Path(path), ["id", "claim"]):
+        label = row.choice("label", Label) if labelled or row.get("label") else None
+        groups = () if label in (None, Label.NEI) else _groups(row)
+        claim = Claim(row.identifier("id"), nfc(row.text("claim")), label, groups)
+        if claims.setdefault(claim.id, claim) is not claim:
+            raise row.error(f"id {claim.id} is a duplicate; each claim needs its own")
+    if not claims:
+        raise StudyError(f"{path}: the file holds no claims")
+    return list(claims.values())
+
+
+def read_predictions(path: str | Path) -> list[Prediction]:
+    return [
+        Prediction(
+            row.identifier("id"),
+            row.choice("predicted_label", Label),
+            tuple(_sentence_id(row, entry) for entry in _list(row, "predicted_evidence")),
+        )
+        for row in read_rows(Path(path), ["id", "predicted_label", "predicted_evidence"])
+    ]
+
+
+def _list(row: Row, name: str) -> list[Any]:
+    value = row.get(name)
+    if isinstance(value, str):  # a CSV cell
+        try:
+            value = json.loads(value.strip() or "[]")
+        except ValueError:
+            raise row.error(f'"{name}" is not a JSON list: {value[:60]}') from None
+    if not isinstance(value, list):
+        raise row.error(f'"{name}" is missing or not a list; write [] for none')
+    return value
+
+
+def _groups(row: Row) -> tuple[tuple[SentenceId, ...], ...]:
+    groups = _list(row, "evidence")
+    if not groups or not all(isinstance(group, list) and group for group in groups):
+        raise row.error('a verifiable claim needs "evidence": a list of non-empty groups')
+    # Annotators often agree, and the files list a group once for each of them.
+    distinct = (tuple(sorted({_sentence_id(row, entry) for entry in group})) for group in groups)
+    return tuple(dict.fromkeys(distinct))
+
+
+def _sentence_id(row: Row, entry: Any) -> SentenceId:
+    match entry:
+        case [str(page), line] | [_, _, str(page), line] | {"page": str(page), "line": line} if str(
+            line
+        ).isdecimal():
+            return SentenceId(nfc(page).strip().replace(" ", "_"), int(line))
+    raise row.error(f"evidence {json.dumps(entry)[:80]} is not a [page, line number]")

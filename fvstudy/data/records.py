@@ -1,0 +1,79 @@
+"""The labels and records that the whole study shares."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Label(StrEnum):
+    """FEVER's labels. The DQN paper calls them T, F and N."""
+
+    SUPPORTS = "SUPPORTS"
+    REFUTES = "REFUTES"
+    NEI = "NOT ENOUGH INFO"
+
+
+class Stance(StrEnum):
+    """FNC-1's labels."""
+
+    AGREE = "agree"
+    DISAGREE = "disagree"
+    DISCUSS = "discuss"
+    UNRELATED = "unrelated"
+
+
+# Arrays have their label axis in these orders.
+LABELS = tuple(Label)
+STANCES = tuple(Stance)
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class SentenceId:
+    page: str  # as FEVER spells titles, with -LRB- and underscores, in NFC
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    id: SentenceId
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    title: str
+    lines: dict[int, str]  # the non-empty sentences, by FEVER's line number
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    id: str
+    text: str
+    label: Label | None = None
+    groups: tuple[tuple[SentenceId, ...], ...] = ()  # each is enough to settle the claim
+
+    @property
+    def gold(self) -> frozenset[SentenceId]:
+        return frozenset(sentence for group in self.groups for sentence in group)
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    id: str
+    predicted_label: Label
+    predicted_evidence: tuple[SentenceId, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    id: str
+    claim: str
+    evidence: str
+    label: Stance
+    group: str = ""  # the topic or page: pairs within one are not independent
+    weight: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class PairPrediction:
+    id: str
+    predicted_label: str  # a Label or a Stance, as the evaluation set has

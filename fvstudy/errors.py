@@ -1,0 +1,5 @@
+"""The one exception that users are meant to read."""
+
+
+class StudyError(Exception):
+    """A fault that the user can mend. The message names the place, the cause and the fix."""

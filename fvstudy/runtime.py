@@ -1,0 +1,39 @@
+"""Device, precision and seeds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from fvstudy.errors import StudyError
+from fvstudy.settings import RuntimeSettings
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: str = "cpu"
+    dtype: torch.dtype = torch.float32
+
+    @classmethod
+    def choose(cls, settings: RuntimeSettings) -> "Runtime":
+        has_gpu = torch.cuda.is_available()
+        if settings.device == "cuda" and not has_gpu:
+            raise StudyError("runtime.device is cuda, but torch finds no GPU; set it to auto")
+        device = "cuda" if has_gpu and settings.device != "cpu" else "cpu"
+        bf16 = _has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
+        return cls(device, torch.bfloat16 if bf16 else torch.float32)
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+
+def _has_bf16(device: str) -> bool:
+    # Emulated bf16 is several times slower than fp32, and oneDNN's own check counts it as present.
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def seed_torch(*parts: int) -> None:
+    """Seed from (seed, step), so that a resumed run draws what an unbroken one would."""
+    torch.manual_seed(int(np.random.SeedSequence(parts).generate_state(1)[0]))

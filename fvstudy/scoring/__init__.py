@@ -1,0 +1,1 @@
+"""The FEVER and FNC-1 scores."""

@@ -1,0 +1,77 @@
+"""How a section of params.yaml is read, and the sections that both halves share."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from fvstudy.errors import StudyError
+
+Count = Annotated[int, Field(gt=0, strict=True)]
+Seed = Annotated[int, Field(ge=0, lt=2**31, strict=True)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+
+
+class Section(BaseModel):
+    """The settings under `key` in params.yaml. Defaults are the papers'."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    key: ClassVar[str] = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_names(cls, values: Any) -> Any:
+        checked = isinstance(values, dict) and cls.model_config["extra"] == "forbid"
+        for name in values if checked else ():
+            if name not in cls.model_fields:
+                near = get_close_matches(str(name).lower(), cls.model_fields, n=1)
+                hint = f"did you mean {near[0]}?" if near else f"use {', '.join(cls.model_fields)}"
+                raise ValueError(f'"{name}" is not a setting; {hint}')
+        return values
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            # ruamel reads YAML 1.2, as DVC does. PyYAML would take DVC's 1e-05 for a string.
+            values = YAML(typ="safe", pure=True).load(path)
+        except (OSError, YAMLError) as error:
+            raise StudyError(f"{path}: cannot read the settings: {error}") from None
+        if not isinstance(values, dict):
+            raise StudyError(f"{path}: expected settings, as lines of `name: value`")
+        try:
+            return cls.model_validate(values.get(cls.key, {}) if cls.key else values)
+        except ValidationError as error:
+            faults = [_describe(cls.key, fault) for fault in error.errors()]
+            raise StudyError("\n".join(f"{path}: {fault}" for fault in faults)) from None
+
+
+def _describe(section: str, fault: Any) -> str:
+    place = ".".join(str(part) for part in (section, *fault["loc"]) if part != "")
+    cause = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] not in ("value_error", "missing"):
+        cause += f", not {fault['input']!r}"
+    return f"{place}: {cause}" if place else cause
+
+
+class RuntimeSettings(Section):
+    key = "runtime"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"  # auto: bf16 where hardware has it
+
+
+class TrainingSettings(Section):
+    """Fine-tuning a pretrained encoder."""
+
+    model: str  # a name on the Hugging Face hub, or a folder
+    max_tokens: Annotated[int, Field(ge=16)]
+    examples: Count  # the budget: how many pairs training sees, repeats included
+    batch_size: Count
+    learning_rate: Positive
+    warmup: Share = 0.1  # share of the steps; the rate then falls linearly to zero
+    weight_decay: NonNegative = 0.01
+    dropout: Share = 0.1
+    evaluations: Count = 5  # how often dev is scored; the best of these is kept
