@@ -1,0 +1,214 @@
+# One pipeline for every profile: profiles/*/dvc.yaml link to this file, and paths without ${root}
+# are inside the profile's folder. A stage depends on its notebook, the modules that the notebook
+# imports and its own sections of params.yaml; tests/test_layout.py holds these lists to that.
+# Outputs with `cache: false` are kept in git.
+stages:
+  check:
+    cmd: fvstudy check
+    deps:
+      - params.yaml
+    outs:
+      - work/settings-checked
+
+  data:
+    cmd: fvstudy stage ${root}/notebooks/01_data.ipynb work/notebooks/01_data.ipynb
+    params: [data]
+    deps:
+      - work/settings-checked
+      - ${data.folder}
+      - ${root}/notebooks/01_data.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/download.py
+      - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/fnc.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/settings.py
+      - ${root}/fvstudy/data/sources.py
+    outs:
+      - work/data/fever
+      - work/data/fnc
+      - work/notebooks/01_data.ipynb
+
+  index:
+    cmd: fvstudy stage ${root}/notebooks/02_index.ipynb work/notebooks/02_index.ipynb
+    params: [data]
+    deps:
+      - ${data.folder}
+      - work/data/fever
+      - ${root}/notebooks/02_index.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/settings.py
+      - ${root}/fvstudy/data/wikipedia.py
+      - ${root}/fvstudy/evidence/index.py
+    outs:
+      - work/index
+      - work/notebooks/02_index.ipynb
+
+  retrieve:
+    cmd: fvstudy stage ${root}/notebooks/03_retrieve.ipynb work/notebooks/03_retrieve.ipynb
+    params: [retrieve]
+    deps:
+      - work/data/fever
+      - work/index
+      - ${root}/notebooks/03_retrieve.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/sampling.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/index.py
+      - ${root}/fvstudy/evidence/retrieval.py
+      - ${root}/fvstudy/evidence/settings.py
+    outs:
+      - work/cases
+      - work/notebooks/03_retrieve.ipynb
+
+  finetune:
+    cmd: fvstudy stage ${root}/notebooks/04_finetune.ipynb work/notebooks/04_finetune.ipynb
+    params: [runtime, finetune]
+    deps:
+      - work/cases/finetune.parquet
+      - work/cases/dev.parquet
+      - ${root}/notebooks/04_finetune.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/encoder.py
+      - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/learning/classifier.py
+      - ${root}/fvstudy/learning/finetuning.py
+      - ${root}/fvstudy/learning/pretrained.py
+    outs:
+      - work/encoder
+      - work/notebooks/04_finetune.ipynb
+      - runs/finetune:
+          cache: false
+
+  encode:
+    foreach: [train, dev, test]
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/05_encode.ipynb work/notebooks/05_encode@${item}.ipynb
+        split=${item}
+      params: [runtime]
+      deps:
+        - work/encoder
+        - work/cases/${item}.parquet
+        - ${root}/notebooks/05_encode.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/evidence/cases.py
+        - ${root}/fvstudy/evidence/encoder.py
+        - ${root}/fvstudy/evidence/encoding.py
+        - ${root}/fvstudy/evidence/settings.py
+        - ${root}/fvstudy/evidence/vectors.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/classifier.py
+        - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/pretrained.py
+      outs:
+        - work/vectors/${item}
+        - work/notebooks/05_encode@${item}.ipynb
+
+  baselines:
+    cmd: fvstudy stage ${root}/notebooks/06_baselines.ipynb work/notebooks/06_baselines.ipynb
+    params: [finetune]
+    deps:
+      - work/cases/dev.parquet
+      - work/cases/test.parquet
+      - work/vectors/dev
+      - work/vectors/test
+      - ${root}/notebooks/06_baselines.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/evidence/baselines.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/evidence/thresholds.py
+      - ${root}/fvstudy/evidence/vectors.py
+      - ${root}/fvstudy/scoring/fever.py
+      - ${root}/fvstudy/scoring/join.py
+    outs:
+      - work/notebooks/06_baselines.ipynb
+      - runs/baselines:
+          cache: false
+
+  agent:
+    matrix:
+      variant: ${grid.agents}
+      seed: ${grid.agent_seeds}
+    cmd: >-
+      fvstudy stage ${root}/notebooks/07_agent.ipynb work/notebooks/07_agent@${item.variant}-${item.seed}.ipynb
+      variant=${item.variant} seed=${item.seed}
+    params: [runtime, agent]
+    deps:
+      - work/cases/train.parquet
+      - work/cases/dev.parquet
+      - work/cases/test.parquet
+      - work/vectors/train
+      - work/vectors/dev
+      - work/vectors/test
+      - ${root}/notebooks/07_agent.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/environment.py
+      - ${root}/fvstudy/evidence/network.py
+      - ${root}/fvstudy/evidence/policy.py
+      - ${root}/fvstudy/evidence/postprocessing.py
+      - ${root}/fvstudy/evidence/replay.py
+      - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/evidence/thresholds.py
+      - ${root}/fvstudy/evidence/traces.py
+      - ${root}/fvstudy/evidence/training.py
+      - ${root}/fvstudy/evidence/vectors.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/scoring/fever.py
+      - ${root}/fvstudy/scoring/join.py
+    outs:
+      - work/agent/${item.variant}-${item.seed}
+      - work/notebooks/07_agent@${item.variant}-${item.seed}.ipynb
+      - runs/agent/${item.variant}-${item.seed}:
+          cache: false

@@ -1,0 +1,20 @@
+"""All of params.yaml. A stage reads only its own sections, so this is no dependency of any."""
+
+from fvstudy.data.settings import DataSettings
+from fvstudy.evidence.settings import AgentSettings, FinetuneSettings, RetrieveSettings
+from fvstudy.grid import GridSettings
+from fvstudy.settings import RuntimeSettings
+from fvstudy.study import Place
+from fvstudy.transfer.settings import ClassifierSettings, MaskSettings, PairsSettings
+
+
+class Settings(Place):
+    runtime: RuntimeSettings
+    data: DataSettings
+    retrieve: RetrieveSettings
+    finetune: FinetuneSettings
+    agent: AgentSettings
+    pairs: PairsSettings
+    mask: MaskSettings
+    classifier: ClassifierSettings
+    grid: GridSettings

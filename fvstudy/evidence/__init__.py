@@ -1,0 +1,1 @@
+"""Precise evidence with a deep Q-network (Wan et al., ACL 2021)."""

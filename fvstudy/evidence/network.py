@@ -1,0 +1,137 @@
+"""The Q-network (sections 3.2.2 and 3.2.3)."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from fvstudy.data.records import LABELS
+from fvstudy.evidence.settings import AgentSettings, Variant
+from fvstudy.runtime import Runtime, seed_torch
+from fvstudy.storage import read_manifest, versioned_folder
+
+KIND = "agent"
+NONE = -1  # pads a sequence of sentences
+
+
+def mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
+
+
+class BiLstmContext(nn.Module):
+    """Eq. 3. [batch, sentences, width] in and out."""
+
+    def __init__(self, settings: AgentSettings) -> None:
+        super().__init__()
+        width, layers = settings.width, settings.layers
+        dropout = settings.dropout if layers > 1 else 0.0  # it acts between layers
+        self.lstm = nn.LSTM(
+            width, width, layers, batch_first=True, dropout=dropout, bidirectional=True
+        )
+        self.project = nn.Linear(2 * width, width)
+
+    def forward(self, sentences: Tensor) -> Tensor:
+        return self.project(self.lstm(sentences)[0])
+
+
+def transformer_context(settings: AgentSettings) -> nn.Module:
+    """Eq. 4. It has no positions: evidence is a set."""
+    sizes = settings.width, settings.heads, settings.feedforward, settings.dropout
+    layers = (nn.TransformerEncoderLayer(*sizes, batch_first=True) for _ in range(settings.layers))
+    return nn.Sequential(*layers)
+
+
+class AttentionAggregator(nn.Module):
+    """Eqs. 5 and 6. Claim [batch, width] and sentences [batch, sentences, width] to the first."""
+
+    def __init__(self, settings: AgentSettings) -> None:
+        super().__init__()
+        self.score = mlp(2 * settings.width, settings.width, 1)
+
+    def forward(self, claim: Tensor, sentences: Tensor) -> Tensor:
+        paired = torch.cat([claim[:, None].expand_as(sentences), sentences], -1)
+        return (self.score(paired).softmax(1) * sentences).sum(1)
+
+
+class TransformerAggregator(nn.Module):
+    """One Transformer layer whose only query is the claim. Shapes as AttentionAggregator's."""
+
+    def __init__(self, settings: AgentSettings) -> None:
+        super().__init__()
+        width = settings.width
+        self.attend = nn.MultiheadAttention(
+            width, settings.heads, settings.dropout, batch_first=True
+        )
+        self.feedforward = mlp(width, settings.feedforward, width)
+        self.after_attention, self.after_feedforward = nn.LayerNorm(width), nn.LayerNorm(width)
+
+    def forward(self, claim: Tensor, sentences: Tensor) -> Tensor:
+        attended = self.attend(claim[:, None], sentences, sentences, need_weights=False)[0][:, 0]
+        evidence = self.after_attention(claim + attended)
+        return self.after_feedforward(evidence + self.feedforward(evidence))
+
+
+class QNetwork(nn.Module):
+    def __init__(
+        self,
+        variant: Variant,
+        input_width: int,
+        settings: AgentSettings,
+        runtime: Runtime,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        self.variant, self.input_width = variant, input_width
+        self.settings, self.runtime = settings, runtime
+        seed_torch(seed)
+        context, aggregator = variant.split("-")
+        self.project_claim = nn.Linear(input_width, settings.width, bias=False)  # W of Eq. 7
+        self.project_sentence = nn.Linear(input_width, settings.width)
+        # The reward depends on which sentence is the action, and a set would not show it.
+        self.action_mark = nn.Parameter(torch.randn(settings.width) * 0.5)
+        self.context = (transformer_context if context == "T" else BiLstmContext)(settings)
+        self.aggregate = (TransformerAggregator if aggregator == "T" else AttentionAggregator)(
+            settings
+        )
+        self.value = mlp(2 * settings.width, settings.width, len(LABELS))
+        self.to(runtime.device)
+
+    def forward(self, claims: Tensor, sentences: Tensor, claim: Tensor, sequence: Tensor) -> Tensor:
+        """Eq. 7: Q [batch, labels]. Each vector is projected once, however many rows use it.
+
+        `claim` [batch] indexes `claims`. `sequence` [batch, K] indexes `sentences`: the evidence
+        so far, then the action, then NONE.
+        """
+        sizes = (sequence != NONE).sum(1)
+        with self.runtime.autocast():
+            claim_vectors = self.project_claim(claims)[claim].float()
+            projected = self.project_sentence(sentences).float()
+            evidence = torch.zeros_like(claim_vectors)
+            for size in sizes.unique().tolist():  # by size, so that no layer ever reads padding
+                rows = sizes == size
+                items = projected[sequence[rows, :size]]
+                items[:, -1] += self.action_mark
+                evidence[rows] = self.aggregate(claim_vectors[rows], self.context(items)).float()
+        # In fp32: the three digits of bf16 would tie actions and blur the thresholds.
+        return self.value(torch.cat([claim_vectors, evidence], -1))
+
+    def save(self, folder: Path, **details: Any) -> None:
+        with versioned_folder(
+            folder,
+            KIND,
+            variant=self.variant,
+            input_width=self.input_width,
+            settings=self.settings.model_dump(),
+            **details,
+        ) as draft:
+            save_file(self.state_dict(), draft / "model.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path, runtime: Runtime) -> "QNetwork":
+        manifest = read_manifest(folder, KIND)
+        settings = AgentSettings(**manifest["settings"])
+        network = cls(manifest["variant"], manifest["input_width"], settings, runtime)
+        network.load_state_dict(load_file(folder / "model.safetensors"))
+        return network.eval()

@@ -1,0 +1,93 @@
+"""From Q-values to a label and evidence: Algorithms 3 and 4."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from fvstudy.data.records import LABELS, Prediction
+from fvstudy.evidence.cases import Case
+from fvstudy.evidence.policy import Rollouts
+from fvstudy.evidence.thresholds import best_threshold
+
+T, F, N = range(len(LABELS))
+MarginRule = Literal["peak", "same_step"]
+
+
+class Thresholds(NamedTuple):
+    """Zero for all three takes the label with the highest peak."""
+
+    alpha_t: float = 0.0
+    alpha_f: float = 0.0
+    alpha_n: float = 0.0
+
+
+class Margins(NamedTuple):
+    """What both algorithms read off the Q-values. All are [claims]."""
+
+    highest: np.ndarray  # the label with the highest peak
+    side: np.ndarray  # T or F, whichever peaks higher
+    step: np.ndarray  # of that peak
+    side_margin: np.ndarray  # that peak over the other two labels
+    nei_margin: np.ndarray  # the lowest Q of N over that peak
+
+
+def margins(q: np.ndarray, rule: MarginRule = "peak") -> Margins:
+    """`q` is [claims, labels, K], with NaN past a claim's last step. No step gives NaN margins."""
+    q, claims = q.astype(np.float64), np.arange(len(q))
+    peak = np.fmax.reduce(q, axis=2)
+    side = np.where(peak[:, T] > peak[:, F], T, F)
+    step = np.nan_to_num(q[claims, side], nan=-np.inf).argmax(1)
+    rivals = peak if rule == "peak" else q[claims, :, step]
+    side_peak = peak[claims, side]
+    return Margins(
+        highest=np.where(peak[:, N] > side_peak, N, side),
+        side=side,
+        step=step,
+        side_margin=side_peak - np.maximum(rivals[claims, T + F - side], rivals[:, N]),
+        nei_margin=np.fmin.reduce(q[:, N], axis=1) - side_peak,
+    )
+
+
+def _settled_as_nei(found: Margins, alpha_n: float) -> np.ndarray:
+    return (found.highest == N) & (found.nei_margin > alpha_n)
+
+
+def decide(found: Margins, thresholds: Thresholds) -> np.ndarray:
+    """The labels of Algorithm 3."""
+    alpha = np.where(found.side == T, thresholds.alpha_t, thresholds.alpha_f)
+    accepted = ~_settled_as_nei(found, thresholds.alpha_n) & (found.side_margin > alpha)
+    return np.where(accepted, found.side, N)
+
+
+def search_thresholds(found: Margins, gold: np.ndarray) -> Thresholds:
+    """Algorithm 4. `gold` is [claims], and must be dev's."""
+    led = found.highest == N
+    alpha_n = best_threshold(found.nei_margin[led], np.where(gold[led] == N, 1, -1), 0.0)
+    rest = ~_settled_as_nei(found, alpha_n) & ~np.isnan(found.side_margin)
+
+    def alpha(label: int) -> float:
+        rows = rest & (found.side == label)
+        gains = (gold[rows] == label).astype(int) - (gold[rows] == N)
+        return best_threshold(found.side_margin[rows], gains, 0.0)
+
+    return Thresholds(alpha(T), alpha(F), alpha_n)
+
+
+def fit_thresholds(cases: Sequence[Case], rollouts: Rollouts, rule: MarginRule) -> Thresholds:
+    gold = np.array([LABELS.index(case.claim.label) for case in cases])
+    return search_thresholds(margins(rollouts.q, rule), gold)
+
+
+def predict(
+    cases: Sequence[Case], rollouts: Rollouts, thresholds: Thresholds | None, rule: MarginRule
+) -> list[Prediction]:
+    """Algorithm 3; with no thresholds, the same evidence and the label that peaks highest."""
+    found = margins(rollouts.q, rule)
+    labels = found.highest if thresholds is None else decide(found, thresholds)
+    return [
+        case.predict(LABELS[label], picks[side, : step + 1])
+        for case, picks, label, side, step in zip(
+            cases, rollouts.picks, labels, found.side, found.step, strict=True
+        )
+    ]

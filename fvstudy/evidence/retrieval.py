@@ -1,0 +1,90 @@
+"""From a claim to its candidate sentences, offline: pages by title, then sentences by overlap."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from fvstudy.data.records import Claim, Sentence
+from fvstudy.evidence.cases import Case
+from fvstudy.evidence.index import PageIndex, name_of, split_title, words
+from fvstudy.evidence.settings import RetrieveSettings
+
+LONGEST_NAME = 12
+STEM_LETTERS = 5
+# In units of one rare shared word. Chosen for recall on the FEVER subset's dev claims.
+OPENING_BONUS = 0.5
+LINE_PENALTY = 0.1
+PAGE_PENALTY = 0.5
+
+
+@lru_cache(maxsize=100_000)
+def _stems(text: str) -> frozenset[str]:
+    lowered = (word.casefold() for word in words(text))
+    return frozenset(word[:STEM_LETTERS] for word in lowered if word not in ENGLISH_STOP_WORDS)
+
+
+def find_pages(text: str, index: PageIndex, limit: int) -> list[str]:
+    """Titles that `text` names, best first."""
+    tokens = words(text)
+    spans = defaultdict(list)
+    for start in range(len(tokens)):
+        for end in range(start + 1, min(start + LONGEST_NAME, len(tokens)) + 1):
+            spans[name_of(tokens[start:end])].append((start, end))
+    matches = [(title, *span) for name, title in index.titles_named(spans) for span in spans[name]]
+    # Nearly every common word is also a title, so those count only when nothing else does.
+    matches = [m for m in matches if _is_name(tokens[m[1] : m[2]], m[1])] or matches
+    matched = {(start, end) for _, start, end in matches}
+
+    def rank(match: tuple[str, int, int]) -> tuple[bool, int, int, int, str]:
+        title, start, end = match
+        inside_longer = any(a <= start and end <= b and b - a > end - start for a, b in matched)
+        qualifier = _stems(split_title(title)[1])
+        return inside_longer, start, -len(qualifier & _stems(text)), len(qualifier), title
+
+    return list(dict.fromkeys(title for title, _, _ in sorted(matches, key=rank)))[:limit]
+
+
+def _is_name(tokens: Sequence[str], start: int) -> bool:
+    if start == 0 and len(tokens) == 1 and tokens[0].casefold() in ENGLISH_STOP_WORDS:
+        return False
+    return not all(token.islower() for token in tokens)
+
+
+def rank_sentences(text: str, pages: Sequence[Sequence[Sentence]]) -> list[Sentence]:
+    """Best first: by the rarity of the words shared with `text`, and by early position."""
+    wanted = _stems(text)
+    placed = [(place, sentence) for place, page in enumerate(pages) for sentence in page]
+    # A page's own name says nothing about which of its sentences matters.
+    shared = {
+        sentence: wanted & _stems(sentence.text) - _stems(split_title(sentence.id.page)[0])
+        for _, sentence in placed
+    }
+    counts = Counter(stem for stems in shared.values() for stem in stems)
+
+    def score(entry: tuple[int, Sentence]) -> float:
+        place, sentence = entry
+        overlap = math.fsum(counts[stem] ** -0.5 for stem in shared[sentence])
+        position = (
+            OPENING_BONUS if sentence.id.line == 0 else -LINE_PENALTY * math.log(sentence.id.line)
+        )
+        return overlap + position - PAGE_PENALTY * place
+
+    return [sentence for _, sentence in sorted(placed, key=score, reverse=True)]
+
+
+def retrieve(text: str, index: PageIndex, settings: RetrieveSettings) -> tuple[Sentence, ...]:
+    """The candidates for evaluation. Only the claim's text comes in, so no gold page can."""
+    pages = [index.sentences(title) for title in find_pages(text, index, settings.pages)]
+    return tuple(rank_sentences(text, pages)[: settings.sentences])
+
+
+def training_case(claim: Claim, index: PageIndex, settings: RetrieveSettings) -> Case:
+    """The retrieved pages plus the gold ones, and no gold sentence is cut by the limit."""
+    gold = claim.gold
+    titles = find_pages(claim.text, index, settings.pages) + sorted(found.page for found in gold)
+    ranked = rank_sentences(claim.text, [index.sentences(title) for title in dict.fromkeys(titles)])
+    kept = set(sorted(ranked, key=lambda sentence: sentence.id not in gold)[: settings.sentences])
+    return Case(claim, tuple(found for found in ranked if found in kept or found.id in gold))

@@ -1,0 +1,109 @@
+"""Double DQN (section 3.3 and Algorithm 1)."""
+
+import copy
+import math
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean
+
+import torch
+from torch import Tensor, nn
+
+from fvstudy.errors import StudyError
+from fvstudy.evidence.environment import Environment, Reward, States
+from fvstudy.evidence.network import QNetwork
+from fvstudy.evidence.policy import epsilon_greedy, greedy, own_q
+from fvstudy.evidence.replay import Replay, Transitions
+from fvstudy.evidence.settings import AgentSettings
+from fvstudy.evidence.vectors import Vectors
+from fvstudy.learning.checkpoint import Checkpoint, copy_weights
+from fvstudy.progress import progress
+from fvstudy.runtime import seed_torch
+
+
+def epsilon(updates: int, settings: AgentSettings) -> float:
+    spread = settings.epsilon_start - settings.epsilon_end
+    return settings.epsilon_end + spread * math.exp(-updates / settings.epsilon_decay)
+
+
+@torch.no_grad()
+def td_target(network: QNetwork, target: QNetwork, vectors: Vectors, batch: Transitions) -> Tensor:
+    """Eq. 9, [batch]: `network` picks the next action and `target` values it."""
+    next_value = torch.zeros_like(batch.reward)
+    if not batch.done.all():
+        states = batch.after.select(~batch.done)
+        action, _ = greedy(network, vectors, states)
+        next_value[~batch.done] = own_q(target, vectors, states.add(action))
+    return batch.reward + network.settings.discount * next_value
+
+
+def td_loss(network: QNetwork, target: QNetwork, vectors: Vectors, batch: Transitions) -> Tensor:
+    """Eqs. 8 and 11, [batch]."""
+    wanted = td_target(network, target, vectors, batch)
+    q = own_q(network.train(), vectors, batch.after)
+    return nn.functional.huber_loss(q, wanted, reduction="none")
+
+
+def train(
+    network: QNetwork,
+    vectors: Vectors,
+    environment: Environment,
+    reward: Reward,
+    dev_score: Callable[[], float],
+    seed: int,
+    checkpoint_path: Path | None = None,
+) -> list[dict[str, float]]:
+    """Algorithm 1. Leaves in `network` the epoch that was best on dev, and returns the curve."""
+    if not len(environment.playable):
+        raise StudyError("no training claim has a candidate sentence; check the corpus")
+    settings = network.settings
+    replay = Replay(settings)
+    target = copy.deepcopy(network).eval()
+    optimizer = torch.optim.AdamW(network.parameters(), settings.learning_rate, fused=True)
+    best = copy_weights(network)
+    checkpoint = Checkpoint(
+        checkpoint_path,
+        optimizer,
+        network=network.state_dict(),
+        target=target.state_dict(),
+        best=best,
+        replay=replay.tensors,
+    )
+    done, curve = checkpoint.restore()
+    updates = int(curve[-1]["updates"]) if curve else 0
+
+    for epoch in progress(range(done, settings.epochs), "epochs", done):
+        seed_torch(seed, epoch)
+        losses = []
+        shuffled = environment.playable[torch.randperm(len(environment.playable))]
+        for claims in shuffled.split(settings.claims_per_rollout):
+            states = States.start(claims, settings.max_evidence)
+            while len(states.claim):
+                action = epsilon_greedy(network, vectors, states, epsilon(updates, settings))
+                states, outcome = environment.step(states, action)
+                transitions = Transitions(states, reward(outcome).float(), outcome.is_last)
+                replay.add(transitions, environment.gold_label[states.claim])
+                states = states.select(~outcome.is_last)
+
+                slots, batch, weights = replay.sample()
+                loss = td_loss(network, target, vectors, batch)
+                (weights * loss).mean().backward()  # Eq. 10
+                nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+                optimizer.step()
+                optimizer.zero_grad()
+                replay.reprioritize(slots, loss.detach())
+                losses.append(loss.mean().item())
+                updates += 1
+                if updates % settings.target_interval == 0:
+                    target.load_state_dict(network.state_dict())
+
+        score = dev_score()
+        if all(score >= point["dev_score"] for point in curve):
+            best.update(copy_weights(network))
+        curve.append({"updates": updates, "loss": fmean(losses), "dev_score": score})
+        checkpoint.save_if_due(epoch + 1, curve)
+
+    network.load_state_dict(best)
+    network.eval()
+    checkpoint.discard()
+    return curve

@@ -1,0 +1,34 @@
+"""The encoder's cached output for a list of cases. Candidates lie end to end, unpadded."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from fvstudy.storage import read_manifest
+
+KIND = "vectors"
+
+
+@dataclass(frozen=True)
+class Vectors:
+    claims: np.ndarray  # [claims, width]
+    sentences: np.ndarray  # [candidates of all claims, width]
+    probabilities: np.ndarray  # [candidates of all claims, labels], from the encoder's own head
+    offsets: np.ndarray  # [claims + 1]: claim i has the rows from offsets[i] to offsets[i + 1]
+
+    @classmethod
+    def open(cls, folder: Path) -> "Vectors":
+        """Memory-mapped: only the rows that are asked for are read."""
+        read_manifest(folder, KIND)
+        return cls(*(np.load(folder / f"{part.name}.npy", mmap_mode="r") for part in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.claims)
+
+    @property
+    def width(self) -> int:
+        return self.claims.shape[1]
+
+    def rows(self, claim: int) -> slice:
+        return slice(self.offsets[claim], self.offsets[claim + 1])

@@ -1,0 +1,46 @@
+"""Which runs a profile makes. It has its own section, so that a new run leaves the others alone."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from fvstudy.evidence.settings import Variant
+from fvstudy.settings import Section, Seed
+from fvstudy.transfer.settings import Domain
+
+
+class ClassifierRun(Section):
+    method: Literal["lex", "delex", "ts"]
+    text: str  # `plain` for lex, else a masking scheme; dvc.yaml needs it to name the dependency
+    source: Domain
+    seed: Seed
+
+    @property
+    def system(self) -> str:
+        return self.method if self.method == "lex" else f"{self.method}-{self.text}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.system}-{self.source}-{self.seed}"
+
+
+class GridSettings(Section):
+    key = "grid"
+    agents: list[Variant] = Field(min_length=1)
+    agent_seeds: list[Seed] = Field(min_length=1)
+    schemes: list[Literal["oa-ner"]] = Field(min_length=1)
+    classifiers: dict[str, ClassifierRun] = Field(min_length=1)
+
+    @property
+    def agent_runs(self) -> list[str]:
+        return [f"{variant}-{seed}" for variant in self.agents for seed in self.agent_seeds]
+
+    @model_validator(mode="after")
+    def _runs_are_consistent(self) -> Self:
+        for name, run in self.classifiers.items():
+            texts = ["plain"] if run.method == "lex" else self.schemes
+            if run.text not in texts:
+                raise ValueError(f'{name} needs the text {" or ".join(texts)}, not "{run.text}"')
+            if name != run.name:
+                raise ValueError(f"by its values, {name} must be named {run.name}")
+        return self

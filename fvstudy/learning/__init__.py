@@ -1,0 +1,1 @@
+"""What both halves of the study need to train and run a model."""

@@ -1,0 +1,115 @@
+"""A pretrained encoder with a classification head: the model that both halves fine-tune."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import AutoModelForSequenceClassification
+
+from fvstudy.learning.pretrained import batches_by_length, load_pretrained
+from fvstudy.progress import progress
+from fvstudy.runtime import Runtime, seed_torch
+from fvstudy.settings import TrainingSettings
+from fvstudy.storage import read_manifest, versioned_folder
+
+Text = str | tuple[str, str]
+Tokens = Mapping[str, list[int]]
+
+
+class TextClassifier(nn.Module):
+    """Outputs come in the order of `labels`, whatever order the head has."""
+
+    def __init__(
+        self, model: Any, tokenizer: Any, labels: Sequence[str], max_tokens: int, runtime: Runtime
+    ) -> None:
+        super().__init__()
+        self.model, self.tokenizer = model, tokenizer
+        self.labels, self.runtime = [str(label) for label in labels], runtime
+        self.max_tokens = min(max_tokens, tokenizer.model_max_length)
+        self._columns = [model.config.label2id[label] for label in self.labels]
+
+    @classmethod
+    def start(
+        cls,
+        settings: TrainingSettings,
+        labels: Sequence[str],
+        runtime: Runtime,
+        seed: int,
+        head_names: Mapping[str, str] | None = None,
+    ) -> "TextClassifier":
+        """With a new head, unless the model's own outputs are just the keys of `head_names`."""
+
+        def configure(config: Any) -> None:
+            own = [name.lower() for _, name in sorted(config.id2label.items())]
+            order = (
+                [head_names[name] for name in own]
+                if head_names and sorted(own) == sorted(head_names)
+                else labels
+            )
+            config.id2label = dict(enumerate(map(str, order)))
+            config.label2id = {label: column for column, label in config.id2label.items()}
+            for name, value in config.to_dict().items():
+                if "dropout" in name and isinstance(value, float):
+                    setattr(config, name, settings.dropout)
+
+        seed_torch(seed)
+        parts = load_pretrained(
+            AutoModelForSequenceClassification, settings.model, runtime, configure
+        )
+        return cls(*parts, labels, settings.max_tokens, runtime)
+
+    def save(self, folder: Path, kind: str, settings: TrainingSettings) -> None:
+        details = {"labels": self.labels, "settings": settings.model_dump()}
+        with versioned_folder(folder, kind, **details) as draft:
+            self.model.save_pretrained(draft)
+            self.tokenizer.save_pretrained(draft)
+
+    @classmethod
+    def load(cls, folder: Path, kind: str, runtime: Runtime) -> "TextClassifier":
+        manifest = read_manifest(folder, kind)
+        parts = load_pretrained(AutoModelForSequenceClassification, str(folder), runtime)
+        return cls(*parts, manifest["labels"], manifest["settings"]["max_tokens"], runtime)
+
+    def for_inference(self) -> "TextClassifier":
+        """Hold the weights in the runtime's precision, which saves casting them for each batch."""
+        return self.to(self.runtime.dtype).eval()
+
+    def tokenize(self, texts: Sequence[Text]) -> list[Tokens]:
+        """The longer text of a pair is cut first, so neither can be too long to fit."""
+        if not texts:
+            return []
+        columns = self.tokenizer(list(texts), truncation=True, max_length=self.max_tokens)
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def forward(self, tokens: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
+        """Logits [batch, labels] and the first token's vector [batch, width]."""
+        batch = self.tokenizer.pad(list(tokens), return_tensors="pt").to(self.model.device)
+        with self.runtime.autocast():
+            output = self.model(**batch, output_hidden_states=True)
+        return output.logits[:, self._columns].float(), output.hidden_states[-1][:, 0].float()
+
+    def infer(
+        self, texts: Sequence[Text], name: str
+    ) -> Iterator[tuple[list[int], np.ndarray, np.ndarray]]:
+        """(positions in `texts`, probabilities, vectors) for batches of like length."""
+        self.eval()
+        lengths = [
+            len(tokens["input_ids"])
+            for start in range(0, len(texts), 4096)
+            for tokens in self.tokenize(texts[start : start + 4096])
+        ]
+        for positions in progress(batches_by_length(lengths, self.runtime), name):
+            # Tokenized again, as the tokens of millions of pairs would not fit in memory.
+            with torch.no_grad():
+                logits, vectors = self(self.tokenize([texts[position] for position in positions]))
+            yield positions, logits.softmax(-1).cpu().numpy(), vectors.cpu().numpy()
+
+    def probabilities(self, texts: Sequence[Text], name: str = "predict") -> np.ndarray:
+        """[texts, labels]"""
+        result = np.empty((len(texts), len(self.labels)), np.float32)
+        for positions, probabilities, _ in self.infer(texts, name):
+            result[positions] = probabilities
+        return result

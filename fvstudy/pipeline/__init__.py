@@ -1,0 +1,1 @@
+"""Starts DVC and papermill for the command line."""

@@ -1,0 +1,1 @@
+"""From stored predictions to results.csv, and from that to the report."""

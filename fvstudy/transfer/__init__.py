@@ -1,0 +1,1 @@
+"""Delexicalization and teacher-student distillation (Mithun et al., NAACL 2021)."""

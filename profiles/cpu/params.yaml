@@ -1,0 +1,91 @@
+# The cpu profile: real data, subsampled, and 6-layer encoders.
+# docs/settings.md explains each setting.
+profile: cpu
+root: ../..
+
+runtime:
+  device: auto
+  precision: auto
+
+data:
+  folder: input
+
+retrieve:
+  pages: 5
+  sentences: 8
+  agent_claims: 4500
+  encoder_claims: 24000
+  seed: 0
+
+finetune:
+  model: cross-encoder/nli-MiniLM2-L6-H768
+  max_tokens: 128
+  examples: 24000
+  batch_size: 32
+  learning_rate: 4.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 4
+  claim_first: false
+  negative_share: 0.25
+  freeze_embeddings: true
+  dev_pairs: 1000
+  seed: 0
+
+agent:
+  width: 128
+  layers: 3
+  heads: 4
+  feedforward: 256
+  dropout: 0.0
+  max_evidence: 5
+  epochs: 8
+  claims_per_rollout: 128
+  batch_size: 128
+  learning_rate: 3.0e-4
+  discount: 0.95
+  epsilon_start: 0.9
+  epsilon_end: 0.05
+  epsilon_decay: 300
+  target_interval: 10
+  replay_capacity: 10000
+  priority_exponent: 0.6
+  importance_exponent: 0.0
+  last_reward: action
+  margins: peak
+
+pairs:
+  train: 8000
+  dev: 1000
+  test: 4000
+  article_words: 110
+  seed: 0
+
+mask:
+  ner_model: dslim/bert-base-NER
+  dates_and_ordinals: true
+
+classifier:
+  model: cross-encoder/ms-marco-MiniLM-L6-v2
+  max_tokens: 128
+  examples: 8000
+  batch_size: 16
+  learning_rate: 1.0e-4
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 4
+  supervised_weight: 0.0875
+
+grid:
+  agents: [T-A]
+  agent_seeds: [0]
+  schemes: [oa-ner]
+  classifiers:
+    lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
+    delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
+    ts-oa-ner-fever-0: {method: ts, text: oa-ner, source: fever, seed: 0}
+    lex-fnc-0: {method: lex, text: plain, source: fnc, seed: 0}
+    delex-oa-ner-fnc-0: {method: delex, text: oa-ner, source: fnc, seed: 0}
+    ts-oa-ner-fnc-0: {method: ts, text: oa-ner, source: fnc, seed: 0}
