@@ -212,3 +212,182 @@ stages:
       - work/notebooks/07_agent@${item.variant}-${item.seed}.ipynb
       - runs/agent/${item.variant}-${item.seed}:
           cache: false
+
+  pairs:
+    cmd: fvstudy stage ${root}/notebooks/08_pairs.ipynb work/notebooks/08_pairs.ipynb
+    params: [pairs]
+    deps:
+      - work/data/fever
+      - work/data/fnc
+      - work/index
+      - ${root}/notebooks/08_pairs.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/sampling.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/index.py
+      - ${root}/fvstudy/evidence/retrieval.py
+      - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/transfer/fever_pairs.py
+      - ${root}/fvstudy/transfer/fnc_pairs.py
+      - ${root}/fvstudy/transfer/labels.py
+      - ${root}/fvstudy/transfer/settings.py
+    outs:
+      - work/pairs/plain
+      - work/notebooks/08_pairs.ipynb
+      - runs/majority:
+          cache: false
+
+  mask:
+    foreach: ${grid.schemes}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/09_mask.ipynb work/notebooks/09_mask@${item}.ipynb
+        scheme=${item}
+      params: [runtime, mask]
+      deps:
+        - work/pairs/plain
+        - ${root}/notebooks/09_mask.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/transfer/entities.py
+        - ${root}/fvstudy/transfer/masking.py
+        - ${root}/fvstudy/transfer/numeric.py
+        - ${root}/fvstudy/transfer/settings.py
+        - ${root}/fvstudy/transfer/tags.py
+      outs:
+        - work/pairs/${item}
+        - work/notebooks/09_mask@${item}.ipynb
+
+  classifier:
+    foreach: ${grid.classifiers}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/10_classifier.ipynb work/notebooks/10_classifier@${key}.ipynb
+        method=${item.method} text=${item.text} source=${item.source} seed=${item.seed}
+      params: [runtime, classifier]
+      deps:
+        - work/pairs/plain/${item.source}-train.parquet
+        - work/pairs/${item.text}
+        - ${root}/notebooks/10_classifier.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runs.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/sampling.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/classifier.py
+        - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/scoring/labels.py
+        - ${root}/fvstudy/transfer/labels.py
+        - ${root}/fvstudy/transfer/model.py
+        - ${root}/fvstudy/transfer/settings.py
+        - ${root}/fvstudy/transfer/tags.py
+        - ${root}/fvstudy/transfer/training.py
+      outs:
+        - work/classifier/${key}
+        - work/notebooks/10_classifier@${key}.ipynb
+        - runs/classifier/${key}:
+            cache: false
+
+  evaluate:
+    cmd: fvstudy stage ${root}/notebooks/11_evaluate.ipynb work/notebooks/11_evaluate.ipynb
+    params: [grid]
+    deps:
+      - work/data/fever/origin.json
+      - work/data/fnc/origin.json
+      - work/cases
+      - work/pairs/plain
+      - runs/baselines
+      - runs/agent
+      - runs/majority
+      - runs/classifier
+      - ${root}/notebooks/11_evaluate.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/grid.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/report/evaluation.py
+      - ${root}/fvstudy/report/results.py
+      - ${root}/fvstudy/scoring/fever.py
+      - ${root}/fvstudy/scoring/join.py
+      - ${root}/fvstudy/scoring/labels.py
+      - ${root}/fvstudy/scoring/significance.py
+      - ${root}/fvstudy/transfer/labels.py
+      - ${root}/fvstudy/transfer/settings.py
+    outs:
+      - work/notebooks/11_evaluate.ipynb
+      - ${root}/reports/${profile}/results.csv:
+          cache: false
+    metrics:
+      - ${root}/reports/${profile}/metrics.json:
+          cache: false
+
+  report:
+    cmd: fvstudy stage ${root}/notebooks/12_report.ipynb work/12_report.ipynb
+    params: [grid, agent.margins]
+    deps:
+      - ${root}/reports/${profile}/results.csv
+      - work/cases
+      - work/notebooks
+      - runs/finetune
+      - runs/agent
+      - runs/classifier
+      - ${root}/fvstudy/report/page.html
+      - ${root}/notebooks/12_report.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/grid.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/environment.py
+      - ${root}/fvstudy/evidence/network.py
+      - ${root}/fvstudy/evidence/policy.py
+      - ${root}/fvstudy/evidence/postprocessing.py
+      - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/evidence/thresholds.py
+      - ${root}/fvstudy/evidence/traces.py
+      - ${root}/fvstudy/evidence/vectors.py
+      - ${root}/fvstudy/report/figures.py
+      - ${root}/fvstudy/report/findings.py
+      - ${root}/fvstudy/report/page.py
+      - ${root}/fvstudy/report/results.py
+      - ${root}/fvstudy/report/tables.py
+      - ${root}/fvstudy/report/wording.py
+      - ${root}/fvstudy/transfer/labels.py
+      - ${root}/fvstudy/transfer/settings.py
+    outs:
+      - ${root}/reports/${profile}/notebooks
+      - work/12_report.ipynb
+      - ${root}/reports/${profile}/index.html:
+          cache: false
+      - ${root}/reports/${profile}/figures:
+          cache: false

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from fvstudy.evidence.settings import Variant
 from fvstudy.settings import Section, Seed
-from fvstudy.transfer.settings import Domain
+from fvstudy.transfer.settings import Domain, system_name
 
 
 class ClassifierRun(Section):
@@ -16,12 +16,8 @@ class ClassifierRun(Section):
     seed: Seed
 
     @property
-    def system(self) -> str:
-        return self.method if self.method == "lex" else f"{self.method}-{self.text}"
-
-    @property
     def name(self) -> str:
-        return f"{self.system}-{self.source}-{self.seed}"
+        return f"{system_name(self.method, self.text)}-{self.source}-{self.seed}"
 
 
 class GridSettings(Section):

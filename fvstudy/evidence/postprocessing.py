@@ -31,6 +31,9 @@ class Margins(NamedTuple):
     side_margin: np.ndarray  # that peak over the other two labels
     nei_margin: np.ndarray  # the lowest Q of N over that peak
 
+    def settles_nei(self, alpha_n: float) -> np.ndarray:
+        return (self.highest == N) & (self.nei_margin > alpha_n)
+
 
 def margins(q: np.ndarray, rule: MarginRule = "peak") -> Margins:
     """`q` is [claims, labels, K], with NaN past a claim's last step. No step gives NaN margins."""
@@ -49,14 +52,10 @@ def margins(q: np.ndarray, rule: MarginRule = "peak") -> Margins:
     )
 
 
-def _settled_as_nei(found: Margins, alpha_n: float) -> np.ndarray:
-    return (found.highest == N) & (found.nei_margin > alpha_n)
-
-
 def decide(found: Margins, thresholds: Thresholds) -> np.ndarray:
     """The labels of Algorithm 3."""
     alpha = np.where(found.side == T, thresholds.alpha_t, thresholds.alpha_f)
-    accepted = ~_settled_as_nei(found, thresholds.alpha_n) & (found.side_margin > alpha)
+    accepted = ~found.settles_nei(thresholds.alpha_n) & (found.side_margin > alpha)
     return np.where(accepted, found.side, N)
 
 
@@ -64,7 +63,7 @@ def search_thresholds(found: Margins, gold: np.ndarray) -> Thresholds:
     """Algorithm 4. `gold` is [claims], and must be dev's."""
     led = found.highest == N
     alpha_n = best_threshold(found.nei_margin[led], np.where(gold[led] == N, 1, -1), 0.0)
-    rest = ~_settled_as_nei(found, alpha_n) & ~np.isnan(found.side_margin)
+    rest = ~found.settles_nei(alpha_n) & ~np.isnan(found.side_margin)
 
     def alpha(label: int) -> float:
         rows = rest & (found.side == label)

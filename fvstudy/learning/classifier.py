@@ -61,8 +61,8 @@ class TextClassifier(nn.Module):
         )
         return cls(*parts, labels, settings.max_tokens, runtime)
 
-    def save(self, folder: Path, kind: str, settings: TrainingSettings) -> None:
-        details = {"labels": self.labels, "settings": settings.model_dump()}
+    def save(self, folder: Path, kind: str, settings: TrainingSettings, **details: Any) -> None:
+        details |= {"labels": self.labels, "settings": settings.model_dump()}
         with versioned_folder(folder, kind, **details) as draft:
             self.model.save_pretrained(draft)
             self.tokenizer.save_pretrained(draft)

@@ -10,33 +10,30 @@ from fvstudy.data.records import STANCES
 FNC_POINTS = np.array([[1, 0.25, 0.25, 0], [0.25, 1, 0.25, 0], [0.25, 0.25, 1, 0], [0, 0, 0, 0.25]])
 
 
-def confusion(
-    gold: Sequence[str],
-    predicted: Sequence[str],
-    labels: Sequence[str],
-    weights: Sequence[float] | None = None,
+def tally_labels(
+    gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str]
 ) -> np.ndarray:
-    """Counts by [gold, predicted]."""
-    counts = np.zeros((len(labels), len(labels)))
-    cells = [labels.index(label) for label in gold], [labels.index(label) for label in predicted]
-    np.add.at(counts, cells, 1.0 if weights is None else weights)
-    return counts
+    """[items, gold, predicted], one-hot. Its sum over items is the confusion matrix."""
+    tallies = np.zeros((len(gold), len(labels), len(labels)))
+    for item, (truth, guess) in enumerate(zip(gold, predicted, strict=True)):
+        tallies[item, labels.index(truth), labels.index(guess)] = 1
+    return tallies
 
 
-def score_labels(
-    gold: Sequence[str],
-    predicted: Sequence[str],
-    labels: Sequence[str],
-    weights: Sequence[float] | None = None,
-) -> dict[str, float]:
+def fnc_points(confusion: np.ndarray) -> tuple[float, float]:
+    """The points won, and the most that could be."""
+    return float((confusion * FNC_POINTS).sum()), float(confusion.sum(1) @ FNC_POINTS.diagonal())
+
+
+def score_confusion(confusion: np.ndarray) -> dict[str, float]:
     """Macro-F1 is over the labels that occur on either side. Stances also get the FNC score."""
-    counts = confusion(gold, predicted, labels, weights)
-    occurrences = counts.sum(0) + counts.sum(1)
+    occurrences = confusion.sum(0) + confusion.sum(1)
     seen = occurrences > 0
     scores = {
-        "accuracy": counts.trace() / counts.sum(),
-        "macro_f1": (2 * counts.diagonal()[seen] / occurrences[seen]).mean(),
+        "accuracy": float(confusion.trace() / confusion.sum()),
+        "macro_f1": float((2 * confusion.diagonal()[seen] / occurrences[seen]).mean()),
     }
-    if tuple(labels) == STANCES:
-        scores["fnc_score"] = (counts * FNC_POINTS).sum() / (counts.sum(1) @ FNC_POINTS.diagonal())
-    return {name: float(value) for name, value in scores.items()}
+    if len(confusion) == len(STANCES):
+        won, most = fnc_points(confusion)
+        scores["fnc_score"] = won / most
+    return scores

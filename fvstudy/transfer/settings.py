@@ -7,6 +7,10 @@ from fvstudy.settings import Count, Positive, Section, Seed, TrainingSettings
 Domain = Literal["fever", "fnc"]
 
 
+def system_name(method: str, text: str) -> str:
+    return method if method == "lex" else f"{method}-{text}"
+
+
 class PairsSettings(Section):
     key = "pairs"
     # From each domain; null takes all.

@@ -1,0 +1,104 @@
+"""The report's figures."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from fvstudy.data.records import LABELS, Label
+from fvstudy.evidence.postprocessing import F, Margins, N, T, Thresholds
+from fvstudy.report.results import Results, confusion_metric
+
+PALETTE = sns.color_palette("colorblind")
+LABEL_COLOURS = dict(zip(LABELS, (PALETTE[0], PALETTE[3], PALETTE[7]), strict=True))
+
+
+def _short(label: str) -> str:
+    return "NEI" if label == Label.NEI else str(label)
+
+
+def _panels(count: int, height: float = 2.9, columns: int = 3) -> tuple[Figure, list[Axes]]:
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(3.3 * columns, height * rows), layout="constrained")
+    panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    sns.despine(figure)
+    return figure, panels
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """The same figure gives the same bytes, so git shows only real changes."""
+    with matplotlib.rc_context({"svg.hashsalt": "fvstudy", "svg.fonttype": "none"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+def learning_curves(curves: Mapping[str, tuple[pd.DataFrame, str]]) -> Figure:
+    """A column for each title: curves whose rows have a `system`, and their dev score's name."""
+    figure, panels = _panels(2 * len(curves), 2.5, len(curves))
+    for top, bottom, (title, (curve, score)) in zip(
+        panels, panels[len(curves) :], curves.items(), strict=False
+    ):
+        colours = PALETTE[: curve["system"].nunique()]
+        for axes, column in ((top, "dev_score"), (bottom, "loss")):
+            sns.lineplot(
+                curve, x=curve.columns[0], y=column, hue="system", style="system", markers=True,
+                palette=colours, errorbar=("pi", 100), legend=axes is bottom, ax=axes,
+            )  # fmt: skip
+        top.set(title=title, ylabel=score)
+        bottom.set(ylabel="training loss")
+        bottom.legend(title=None, frameon=False, fontsize="small")
+    return figure
+
+
+def q_values(q: np.ndarray, found: Margins, gold: Sequence[Label], alphas: Thresholds) -> Figure:
+    """Above, each label's peak Q. Below, the margins that Algorithm 3 holds to the thresholds."""
+    figure, panels = _panels(6, 2.6)
+    labels, peaks = np.array(gold), np.fmax.reduce(q, axis=2)
+    unsettled = ~found.settles_nei(alphas.alpha_n)
+    below = (
+        (found.side_margin, unsettled & (found.side == T), alphas.alpha_t),
+        (found.side_margin, unsettled & (found.side == F), alphas.alpha_f),
+        (found.nei_margin, found.highest == N, alphas.alpha_n),
+    )
+    for column, (label, (margin, rows, alpha)) in enumerate(zip(LABELS, below, strict=True)):
+        _histogram(panels[column], peaks[:, column], labels, f"peak Q of {_short(label)}")
+        axes = panels[len(LABELS) + column]
+        _histogram(axes, margin[rows], labels[rows], f"margin of {_short(label)}")
+        axes.axvline(alpha, color="black", linestyle="--", linewidth=1)
+        axes.set_title(f"threshold {alpha:.2f}", fontsize="medium")
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
+    )
+    return figure
+
+
+def _histogram(axes: Axes, values: np.ndarray, gold: np.ndarray, name: str) -> None:
+    known = ~np.isnan(values)
+    edges = np.histogram_bin_edges(values[known], 30)
+    for label, colour in LABEL_COLOURS.items():
+        counts, _ = np.histogram(values[known & (gold == label)], edges)
+        axes.stairs(counts, edges, color=colour, linewidth=1.4, label=f"gold {_short(label)}")
+        axes.stairs(counts, edges, color=colour, fill=True, alpha=0.2)
+    axes.set(xlabel=name, ylabel="dev claims")
+
+
+def confusions(panels: Mapping[str, tuple[Results, Sequence[str]]]) -> Figure:
+    """A matrix for each title: one system's rows on one evaluation set, and that set's labels."""
+    figure, all_axes = _panels(len(panels))
+    for axes, (title, (own, labels)) in zip(all_axes, panels.items(), strict=True):
+        shares = [[100 * own.mean(confusion_metric(g, p)) for p in labels] for g in labels]
+        names = [_short(label).lower() for label in labels]
+        sns.heatmap(
+            pd.DataFrame(shares, names, names), vmin=0, vmax=100, cmap="Blues", cbar=False,
+            annot=True, fmt=".0f", ax=axes,
+        )  # fmt: skip
+        axes.set(xlabel="predicted", ylabel="gold")
+        axes.set_title(title, fontsize="medium")
+        axes.tick_params(labelsize="small", rotation=0, length=0)
+        axes.tick_params("x", rotation=20)
+    return figure

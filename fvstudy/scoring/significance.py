@@ -1,0 +1,30 @@
+"""The bootstrap, over whole groups: claims about one page, or pairs of one topic, fail together."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+SAMPLES = 1000
+
+
+def bootstrap(
+    tallies: np.ndarray, groups: Sequence[str], score: Callable[[np.ndarray], dict[str, float]]
+) -> pd.DataFrame:
+    """`score` of the summed `tallies` [items, ...] for each resample: [samples, metrics].
+
+    The same `groups` always give the same resamples, so differences between systems are paired.
+    """
+    names, group = np.unique(groups, return_inverse=True)
+    by_group = np.zeros((len(names), *tallies.shape[1:]))
+    np.add.at(by_group, group, tallies)
+    times_drawn = np.random.default_rng(0).multinomial(
+        len(names), np.full(len(names), 1 / len(names)), SAMPLES
+    )
+    return pd.DataFrame(map(score, np.tensordot(times_drawn, by_group, 1)))
+
+
+def interval(samples: pd.Series) -> tuple[float, float]:
+    """The central 95%."""
+    low, high = samples.quantile([0.025, 0.975])
+    return low, high
