@@ -1,0 +1,39 @@
+import pytest
+import torch
+from transformers import BertConfig, BertForSequenceClassification, BertTokenizer
+
+from fvstudy.data.wikipedia import read_pages
+from fvstudy.evidence.index import PageIndex, build_index
+from tests.helpers import FEVER_SAMPLE
+
+
+@pytest.fixture(scope="session")
+def index(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("index") / "index"
+    build_index(read_pages(FEVER_SAMPLE / "wiki-pages"), folder)
+    return PageIndex(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """An untrained one-layer BERT in a folder, with an NLI model's label names."""
+    folder = tmp_path_factory.mktemp("tiny-bert")
+    words = "[PAD] [UNK] [CLS] [SEP] [MASK] yes no maybe other person page : c e"
+    pieces = [*words.split(), *(f"##{digit}" for digit in range(10))]
+    BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}).save_pretrained(folder)
+    config = BertConfig(
+        vocab_size=len(pieces),
+        hidden_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=32,
+        id2label={0: "contradiction", 1: "entailment", 2: "neutral"},
+    )
+    torch.manual_seed(0)
+    BertForSequenceClassification(config).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def save_every_step(monkeypatch):
+    monkeypatch.setattr("fvstudy.learning.checkpoint.SECONDS_BETWEEN_SAVES", 0)

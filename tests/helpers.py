@@ -1,0 +1,47 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from fvstudy.data.records import Claim, Sentence, SentenceId
+from fvstudy.evidence.cases import Case
+from fvstudy.evidence.vectors import Vectors
+
+ROOT = Path(__file__).parent.parent
+FEVER_SAMPLE = ROOT / "fvstudy/data/sample/fever-sample"
+FNC_SAMPLE = ROOT / "fvstudy/data/sample/fnc-sample"
+
+
+def line(number):
+    return SentenceId("Page", number)
+
+
+def claim(label, *groups, claim_id="1"):
+    """Groups are lists of line numbers."""
+    return Claim(claim_id, "other", label, tuple(tuple(map(line, group)) for group in groups))
+
+
+def case(label, candidates, *groups, claim_id="1"):
+    sentences = tuple(Sentence(line(number), "other") for number in range(candidates))
+    return Case(claim(label, *groups, claim_id=claim_id), sentences)
+
+
+def random_vectors(counts, width=8, seed=0):
+    rng = np.random.default_rng(seed)
+    return Vectors(
+        rng.normal(size=(len(counts), width)).astype(np.float32),
+        rng.normal(size=(sum(counts), width)).astype(np.float32),
+        rng.dirichlet(np.ones(3), sum(counts)),
+        np.cumsum([0, *counts]),
+    )
+
+
+def write_jsonl(path, *records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def same_weights(first, second):
+    pairs = zip(first.state_dict().values(), second.state_dict().values(), strict=True)
+    return all(torch.equal(one, other) for one, other in pairs)

@@ -1,0 +1,115 @@
+import math
+from itertools import count
+from typing import get_args
+
+import numpy as np
+import pytest
+import torch
+
+from fvstudy.data.records import LABELS, Label
+from fvstudy.evidence.environment import Environment, States, action_reward
+from fvstudy.evidence.network import NONE, QNetwork
+from fvstudy.evidence.policy import roll_out
+from fvstudy.evidence.postprocessing import fit_thresholds, predict
+from fvstudy.evidence.replay import Transitions
+from fvstudy.evidence.settings import AgentSettings, Variant
+from fvstudy.evidence.training import epsilon, td_loss, td_target, train
+from fvstudy.runtime import Runtime
+from fvstudy.scoring.fever import score_fever
+from tests.helpers import case, random_vectors, same_weights
+
+SETTINGS = AgentSettings(
+    width=16, heads=2, layers=1, feedforward=32, max_evidence=2, claims_per_rollout=12,
+    batch_size=48, learning_rate=0.01, epsilon_decay=30, epochs=6, discount=0.5, target_interval=7,
+)  # fmt: skip
+
+
+class Lookup(torch.nn.Module):
+    """Q of label 1 is one coordinate of the action's vector; the other labels get its negative."""
+
+    settings, runtime = SETTINGS, Runtime()
+
+    def __init__(self, coordinate):
+        super().__init__()
+        self.coordinate = coordinate
+
+    def forward(self, claims, sentences, claim, sequence):
+        action = sequence.gather(1, (sequence != NONE).sum(1, keepdim=True) - 1)[:, 0]
+        return sentences[action, self.coordinate, None] * torch.tensor([-1, 1, -1])
+
+
+@pytest.fixture
+def worked_case():
+    vectors = random_vectors([3], width=2)
+    vectors.sentences[:] = [[5, 9], [2, 4], [0.5, 8]]  # (online Q, target Q) of each action
+    after = States(torch.tensor([0, 0]), torch.tensor([[0, NONE], [0, 2]]), torch.tensor([1, 1]))
+    batch = Transitions(after, reward=torch.tensor([1.0, 1.0]), done=torch.tensor([False, True]))
+    return Lookup(0), Lookup(1), vectors, batch
+
+
+def test_eq_9_lets_the_online_network_choose_and_the_target_network_value(worked_case):
+    # Sentence 0 is taken. Online prefers 1, which the target values at 4, not its own best of 8.
+    assert td_target(*worked_case).tolist() == [1 + 0.5 * 4, 1]
+
+
+def test_eqs_8_and_11_are_the_huber_loss_of_the_error(worked_case):
+    assert td_loss(*worked_case).tolist() == [(5 - 3) - 0.5, (0.5 - 1) ** 2 / 2]
+
+
+def test_epsilon_decays_as_in_the_paper():
+    assert epsilon(0, AgentSettings()) == pytest.approx(0.9)
+    assert epsilon(2000, AgentSettings()) == pytest.approx(0.05 + 0.85 / math.e)
+
+
+def toy_task(claims, seed):
+    """One of four candidates is gold, and its vector shows the label."""
+    rng, vectors, cases = np.random.default_rng(seed), random_vectors([4] * claims, seed=seed), []
+    vectors.sentences[:] *= 0.1
+    vectors.claims[:] *= 0.1
+    for number in range(claims):
+        label, gold = LABELS[number % 3], int(rng.integers(4))
+        groups = [] if label == Label.NEI else [[gold]]
+        vectors.sentences[4 * number + gold, number % 3] += len(groups)
+        cases.append(case(label, 4, *groups, claim_id=str(number)))
+    return cases, vectors
+
+
+def trained(variant="T-A", seed=0, dev_score=lambda: 0.0, checkpoint=None, **changes):
+    settings, (cases, vectors) = SETTINGS.model_copy(update=changes), toy_task(120, 0)
+    network = QNetwork(variant, vectors.width, settings, Runtime(), seed)
+    environment = Environment(cases, settings.max_evidence)
+    curve = train(network, vectors, environment, action_reward, dev_score, seed, checkpoint)
+    return network, curve
+
+
+@pytest.mark.parametrize("variant", get_args(Variant))
+def test_the_agent_learns_a_toy_task(variant):
+    network, _ = trained(variant, epochs=12, dropout=0.0)
+    (dev, dev_vectors), (test, test_vectors) = toy_task(150, 1), toy_task(150, 2)
+    thresholds = fit_thresholds(dev, roll_out(network, dev_vectors), "peak")
+    predictions = predict(test, roll_out(network, test_vectors), thresholds, "peak")
+    assert score_fever([one.claim for one in test], predictions)["fever"] >= 0.9
+
+
+def test_a_seed_repeats_and_another_differs():
+    first, again, other = (trained(seed=seed, epochs=1)[0] for seed in (0, 0, 1))
+    assert same_weights(first, again)
+    assert not same_weights(first, other)
+
+
+def test_the_epoch_that_is_best_on_dev_is_kept():
+    network, curve = trained(dev_score=iter([0.9, 0.1]).__next__, epochs=2)
+    assert [point["updates"] for point in curve] == [20, 40]
+    assert same_weights(network, trained(epochs=1)[0])
+
+
+def test_interrupted_training_resumes_to_the_same_weights(tmp_path, save_every_step):
+    path, calls = tmp_path / "run/state.safetensors", count()
+    with pytest.raises(StopIteration):
+        trained(dev_score=iter([0.0]).__next__, checkpoint=path, epochs=3)
+    resumed, curve = trained(dev_score=lambda: 0.0 * next(calls), checkpoint=path, epochs=3)
+    unbroken, unbroken_curve = trained(epochs=3)
+    assert next(calls) == 2
+    assert same_weights(resumed, unbroken)
+    assert curve == unbroken_curve
+    assert not path.exists()

@@ -1,0 +1,116 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from fvstudy.data.records import LABELS, Sentence
+from fvstudy.errors import StudyError
+from fvstudy.evidence.cases import Case
+from fvstudy.evidence.encoder import Example, SentenceEncoder, draw_examples, train_encoder
+from fvstudy.evidence.encoding import encode
+from fvstudy.evidence.settings import FinetuneSettings
+from fvstudy.learning.finetuning import learning_rate, plan_batches
+from fvstudy.runtime import Runtime
+from tests.helpers import case, claim, line, same_weights
+
+T, F, N = LABELS
+WORDS = dict(zip(LABELS, ["yes", "no", "maybe"], strict=True))
+
+
+def toy_examples(count, seed):
+    rng = np.random.default_rng(seed)
+    return [
+        Example("other", Sentence(line(0), "other " * rng.integers(5) + WORDS[label]), label)
+        for label in LABELS * (count // 3)
+    ]
+
+
+@pytest.fixture
+def start(tiny_model):
+    def started(**changes):
+        values = {"max_tokens": 16, "examples": 1, "batch_size": 12, "learning_rate": 0.005}
+        return SentenceEncoder.start(
+            FinetuneSettings(model=tiny_model, **values | changes), Runtime()
+        )
+
+    return started
+
+
+def test_examples_are_balanced_and_half_a_group_teaches_nothing():
+    cases = [case(T, 4, [0], [1, 2])] * 5 + [case(F, 1, [0]), case(N, 1), case(N, 0)]
+    drawn = Counter((e.label, e.sentence.id.line) for e in draw_examples(cases, 40, 0.25, 0))
+    assert drawn == {(T, 0): 10, (F, 0): 10, (N, 0): 10, (N, 3): 10}
+    with pytest.raises(StudyError, match="no claim offers a REFUTES sentence"):
+        draw_examples(cases[:5], 40, 0.25, 0)
+
+
+def test_an_nli_head_is_kept_with_entailment_as_supports(start):
+    classifier = start().classifier
+    classifier.model.classifier.bias.data[1] = 50  # the tiny model's `entailment`
+    assert LABELS[classifier.probabilities([("yes", "no")]).argmax()] == T
+
+
+def test_either_text_may_be_too_long(start):
+    long = "other " * 500
+    tokens = start().classifier.tokenize([(long, "yes"), ("yes", long), (long, long)])
+    assert [len(pair["input_ids"]) for pair in tokens] == [16] * 3
+
+
+def test_the_encoder_learns_a_toy_task(start):
+    encoder, dev = start(), toy_examples(30, 1)
+    assert encoder.accuracy(dev) < 0.7
+    train_encoder(encoder, toy_examples(1200, 0), dev)
+    assert encoder.accuracy(toy_examples(60, 2)) == 1
+
+
+def test_a_seed_repeats_and_another_differs(start):
+    encoders = [start(seed=seed) for seed in (0, 0, 1)]
+    for encoder in encoders:
+        train_encoder(encoder, toy_examples(60, 0), toy_examples(6, 1))
+    assert same_weights(encoders[0].classifier, encoders[1].classifier)
+    assert not same_weights(encoders[0].classifier, encoders[2].classifier)
+
+
+def test_interrupted_training_resumes_to_the_same_weights(start, tmp_path, save_every_step):
+    data, path = (toy_examples(240, 0), toy_examples(30, 1)), tmp_path / "run/state.safetensors"
+    killed, resumed, unbroken = start(), start(), start()
+    steps = []
+
+    def count_steps(model, _):
+        steps.extend([model] * model.training)
+        if model is killed.classifier and len(steps) == 11:
+            raise KeyboardInterrupt
+
+    for encoder in (killed, resumed):
+        encoder.classifier.register_forward_pre_hook(count_steps)
+    with pytest.raises(KeyboardInterrupt):
+        train_encoder(killed, *data, path)
+    assert train_encoder(resumed, *data, path) == train_encoder(unbroken, *data)
+    assert steps.count(resumed.classifier) == 10
+    assert same_weights(resumed.classifier, unbroken.classifier)
+
+
+def test_the_rate_warms_up_and_then_falls(start):
+    settings = start(learning_rate=1.0, warmup=1 / 3).settings
+    assert [learning_rate(step, 6, settings) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
+
+
+def test_batches_spend_the_budget_exactly_and_group_like_lengths():
+    batches = plan_batches([0, 1, 2, 3, 0], [9, 1, 8, 2], 2, seed=0)
+    assert sorted(batches) == [[0], [1, 3], [2, 0]]
+
+
+def test_cached_rows_are_each_candidates_own_after_saving_and_loading(start, tmp_path):
+    encoder = start(claim_first=False)
+    encoder.save(tmp_path / "encoder")
+    texts = [["other other yes", "no"], [], ["maybe other"]]
+    cases = [Case(claim(N), tuple(Sentence(line(0), text) for text in own)) for own in texts]
+    loaded = SentenceEncoder.load(tmp_path / "encoder", Runtime())
+    vectors = encode(loaded, cases, tmp_path / "vectors")
+    assert isinstance(vectors.sentences, np.memmap)
+    assert vectors.offsets.tolist() == [0, 2, 2, 3]
+    for row, text in enumerate(text for own in texts for text in own):
+        ((_, probabilities, vector),) = encoder.classifier.infer([(f"Page: {text}", "other")], "")
+        np.testing.assert_allclose(vectors.sentences[row], vector[0], atol=2e-3)
+        np.testing.assert_allclose(vectors.probabilities[row], probabilities[0], atol=1e-6)
+    assert len(encode(loaded, cases[1:2], tmp_path / "none").sentences) == 0

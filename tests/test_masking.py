@@ -1,0 +1,91 @@
+import re
+
+import pytest
+
+from fvstudy.data.records import Pair, Stance
+from fvstudy.runtime import Runtime
+from fvstudy.transfer.entities import EntityTagger, merge_mentions
+from fvstudy.transfer.masking import mask_pair
+from fvstudy.transfer.numeric import numeric_mentions
+from fvstudy.transfer.settings import MaskSettings
+from fvstudy.transfer.tags import Mention, spell_out
+
+TYPES = {"P": "PERSON", "L": "LOCATION", "N": "NUMBER"}
+
+
+def masked(claim, evidence):
+    """Mentions are marked as P[Ada]."""
+    mentions = {}
+    for marked in (claim, evidence):
+        text, found = "", []
+        for kind, name, plain in re.findall(r"([PLN])\[(.*?)\]|(.)", marked, re.DOTALL):
+            found += [Mention(len(text), len(text) + len(name), TYPES[kind])] if kind else []
+            text += name + plain
+        mentions[text] = found
+    pair = mask_pair(Pair("0", *mentions, Stance.AGREE), mentions)
+    return pair.claim, pair.evidence
+
+
+def test_ids_count_by_type_and_side_and_a_repeated_entity_keeps_its_tag():
+    assert masked("P[Ada] met P[Mary] in L[Rome].", "L[Oslo], L[Bern],\n L[OSLO] (P[Mary]).") == (
+        "PERSON-c1 met PERSON-c2 in LOCATION-c1.",
+        "LOCATION-e1, LOCATION-e2,\n LOCATION-e1 (PERSON-c2).",
+    )
+
+
+@pytest.mark.parametrize(
+    ("claim", "evidence", "tag"),
+    [
+        ("P[Marie Curie]", "P[Curie]", "PERSON-c1"),
+        ("P[Curie]", "P[Marie Curie]", "PERSON-c1"),
+        ("P[Marie Curie]", "L[Curie]", "PERSON-c1"),  # the claim's type wins
+        ("P[Marie Curie]", "P[Pierre Curie]", "PERSON-e1"),  # overlap is not enough
+        ("L[New York] or L[York]", "L[York]", "LOCATION-c2"),  # the closest match
+        ("N[1,500]", "N[1]", "NUMBER-e1"),
+        ("P[Ada]", "P[-]", "-"),
+    ],
+)
+def test_an_evidence_mention_takes_the_tag_of_a_claim_mention_that_holds_it(claim, evidence, tag):
+    assert masked(claim, evidence)[1] == tag
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("March 3, 1990", "DATE"), ("3rd May 1990", "DATE"), ("May 1990", "DATE"), ("1990", "DATE"),
+        ("1970s", "DATE"), ("Monday", "DATE"), ("2020-01-31", "DATE"), ("19th century", "DATE"),
+        ("5:30 pm", "TIME"), ("$2.5 million", "MONEY"), ("900 euros", "MONEY"), ("12%", "PERCENT"),
+        ("three weeks", "DURATION"), ("2000 years", "DURATION"), ("27th", "ORDINAL"),
+        ("twenty-first", "ORDINAL"), ("5,895", "NUMBER"), ("sixty-four", "NUMBER"),
+        ("seventeen", "NUMBER"), ("1999.5", "NUMBER"),
+    ],
+)  # fmt: skip
+def test_numeric_mentions(text, kind):
+    assert numeric_mentions(f"It was {text}, then.") == [Mention(7, 7 + len(text), kind)]
+
+
+def test_words_that_only_look_numeric_are_left():
+    assert numeric_mentions("May someone often weigh an MP3 in the tent?") == []
+
+
+def test_a_name_wins_over_a_number_inside_it():
+    name, inside, outside = Mention(5, 14, "MISC"), Mention(12, 14, "NUMBER"), Mention(0, 4, "DATE")
+    assert merge_mentions([name], [outside, inside]) == [outside, name]
+
+
+def test_a_tag_reaches_the_model_as_a_word_and_an_id():
+    assert spell_out("PERSON-c1's DATE-e20, MISC-e21 X-c1") == "person C1's date E20, misc E1 X-c1"
+
+
+@pytest.mark.slow
+def test_a_real_model_tags_names_also_past_its_input_length():
+    claim = "Marie Curie moved to Zürich in 1891."
+    evidence = "It rained all day. " * 150 + "Then Curie left Zürich for two weeks."
+    pair = Pair("0", claim, evidence, Stance.AGREE)
+    for dates, year in ((True, "DATE-c1"), (False, "1891")):
+        tagger = EntityTagger(MaskSettings(dates_and_ordinals=dates), Runtime())
+        result = mask_pair(pair, tagger([claim, evidence]))
+        assert result.claim == f"PERSON-c1 moved to LOCATION-c1 in {year}."
+        assert result.evidence == (
+            "It rained all day. " * 150 + "Then PERSON-c1 left LOCATION-c1 for DURATION-e1."
+        )

@@ -1,0 +1,154 @@
+"""The whole study with real models and tiny budgets, in a scratch copy of the project."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from fvstudy.report.results import Results
+from fvstudy.study import SETTINGS_VARIABLE
+from tests.helpers import ROOT
+
+pytestmark = pytest.mark.slow
+COPIED = [
+    "fvstudy", "notebooks", "dvc.yaml", "params.yaml", ".dvc/config", ".dvc/.gitignore",
+    ".dvcignore", ".gitignore", "profiles/paper/params.yaml", "profiles/paper/dvc.yaml",
+]  # fmt: skip
+
+
+def lay_out(folder):
+    for name in COPIED:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, folder / name)
+        else:
+            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
+    yaml = YAML()
+    settings = yaml.load(folder / "params.yaml")
+    settings["finetune"].update(examples=16, dev_pairs=8, evaluations=1)
+    settings["finetune"]["model"] = settings["classifier"]["model"]
+    settings["agent"].update(epochs=2)
+    settings["classifier"].update(examples=16, evaluations=1)
+    settings["pairs"].update(train=40, dev=12, test=24)
+    # The run that the classifier's notebook makes by default.
+    settings["grid"]["classifiers"] = {
+        "ts-oa-ner-fnc-0": settings["grid"]["classifiers"]["ts-oa-ner-fnc-0"]
+    }
+    yaml.dump(settings, folder / "params.yaml")
+    return folder
+
+
+def shell(folder, command, succeeds=True, **variables):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = {**os.environ, "PATH": path, "PYTHONPATH": str(folder), **variables}
+    done = subprocess.run(
+        command.split(), cwd=folder, env=environment, text=True,
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+    )  # fmt: skip
+    assert (done.returncode == 0) == succeeds, done.stdout[-6000:]
+    return done.stdout
+
+
+def stages_run(output):
+    return set(re.findall(r"Running stage '(.+?)'", output))
+
+
+@contextmanager
+def editing(path, old, new):
+    before = path.read_text()
+    assert old in before
+    path.write_text(before.replace(old, new, 1))
+    try:
+        yield
+    finally:
+        path.write_text(before)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = lay_out(tmp_path_factory.mktemp("a study"))
+    for command in ("init", "config user.name test", "config user.email test@example.org"):
+        shell(folder, f"git {command}")
+    assert f"The report is {folder}/reports/sample/index.html" in shell(folder, "fvstudy run")
+    shell(folder, "git add --all")
+    shell(folder, "git commit --message run")
+    return folder
+
+
+def test_the_notebooks_run_in_order_without_parameters_as_in_jupyterlab(study, tmp_path):
+    folder = lay_out(tmp_path)
+    notebooks = " ".join(
+        f"notebooks/{path.name}" for path in sorted(folder.glob("notebooks/*.ipynb"))
+    )
+    command = f"pytest --nbval-lax --nbval-current-env -x -q {notebooks}"
+    shell(folder, command, **{SETTINGS_VARIABLE: str(folder / "params.yaml")})
+    for name in ("results.csv", "metrics.json"):
+        assert (folder / "reports/sample" / name).read_text() == (
+            study / "reports/sample" / name
+        ).read_text()
+
+
+def test_the_report_stands_offline_and_says_that_it_is_no_finding(study):
+    folder = study / "reports/sample"
+    page = (folder / "index.html").read_text()
+    assert "shows the workflow and is not a finding" in page
+    links = re.findall(r'(?:href|src)="([^#].*?)"', page)
+    assert "notebooks/07_agent@T-A-0.html" in links
+    assert [link for link in links if not (folder / link).exists()] == []
+    f1 = Results.read(folder / "results.csv").where(system="T-A", eval="test").mean("f1")
+    assert f"on evidence F1:</strong> {100 * f1:.1f}% against" in page
+
+
+def test_the_scorer_agrees_with_the_results(study):
+    gold = "fvstudy/data/sample/fever-sample/test.jsonl"
+    printed = shell(study, f"fvstudy score fever {gold} runs/agent/T-A-0/T-A/test.parquet --json")
+    results = Results.read(study / "reports/sample/results.csv").where(system="T-A", eval="test")
+    for metric, value in json.loads(printed).items():
+        assert results.mean(metric) == pytest.approx(value, abs=1e-6)
+
+
+def test_a_second_run_does_nothing(study):
+    assert "up to date" in shell(study, "dvc repro")
+
+
+def test_dag_and_metrics_show(study):
+    assert '"encode@dev" -> "agent@T-A-0"' in shell(study, "dvc dag --dot")
+    assert "T-A.test.f1" in shell(study, "dvc metrics show --md")
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "stale"),
+    [
+        ("notebooks/06_baselines.ipynb", "Baselines", "Rivals", {"baselines"}),
+        ("fvstudy/evidence/replay.py", "0.01", "0.02", {"agent@T-A-0"}),
+        ("fvstudy/transfer/masking.py", "casefold", "lower", {"mask@oa-ner"}),
+        ("params.yaml", "0.0875", "0.5", {"check", "classifier@ts-oa-ner-fnc-0"}),
+    ],
+)
+def test_an_edit_makes_stale_just_what_uses_it(study, path, old, new, stale):
+    with editing(study / path, old, new):
+        assert set(json.loads(shell(study, "dvc status --json dvc.yaml"))) == stale
+
+
+@pytest.mark.parametrize("command", ["dvc repro", "fvstudy run"])
+def test_a_misspelt_setting_is_refused_before_any_work(study, command):
+    with editing(study / "params.yaml", "discount", "discuont"):
+        output = shell(study, command, succeeds=False)
+    assert '"discuont" is not a setting' in output
+    assert stages_run(output) <= {"check"}
+    assert stages_run(shell(study, "dvc repro")) <= {"check"}
+
+
+def test_an_experiment_reruns_just_what_its_setting_reaches(study):
+    output = shell(study, "dvc exp run --name slower -S agent.learning_rate=0.00001")
+    assert stages_run(output) == {"check", "agent@T-A-0", "evaluate", "report"}
+    manifest = json.loads((study / "work/agent/T-A-0/fvstudy.json").read_text())
+    assert manifest["settings"]["learning_rate"] == 0.00001
+    assert "slower" in shell(study, "dvc exp show --md")

@@ -1,0 +1,58 @@
+import pytest
+
+from fvstudy.data.records import Claim, Label, Page, SentenceId
+from fvstudy.evidence.index import PageIndex, build_index
+from fvstudy.evidence.retrieval import find_pages, retrieve, training_case
+from fvstudy.evidence.settings import RetrieveSettings
+
+ELEMENT, PLANET = "Mercury_-LRB-element-RRB-", "Mercury_-LRB-planet-RRB-"
+TWO_PAGES = Claim(
+    "1",
+    "Ada Lovelace was the daughter of a poet.",
+    Label.SUPPORTS,
+    ((SentenceId("Ada_Lovelace", 1), SentenceId("Lord_Byron", 0)),),
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "pages"),
+    [
+        ("Sao Paulo's port is in Brazil.", ["São_Paulo", "Brazil"]),
+        ("Sa\u0303o Paulo is large.", ["São_Paulo"]),
+        ("LAKE BAIKAL IS DEEP", ["Lake_Baikal"]),
+        ("the danube is long", ["Danube"]),
+        ("Mercury is a planet.", [PLANET, ELEMENT]),
+        ("Mercury is an element.", [ELEMENT, PLANET]),
+        ("Nothing of note.", []),
+        ("?!", []),
+    ],
+)
+def test_pages_are_found_by_name(index, text, pages):
+    assert find_pages(text, index, 5) == pages
+
+
+def test_whole_names_come_before_their_parts_and_common_words_are_no_names(tmp_path):
+    titles = ["The", "York", "New_York", "City", "Ohio"]
+    build_index([Page(title, {0: "Text ."}) for title in titles], tmp_path / "index")
+    found = find_pages("The city of New York is not in Ohio.", PageIndex(tmp_path / "index"), 5)
+    assert found == ["New_York", "Ohio", "York"]
+
+
+def test_the_limit_keeps_the_sentence_that_shares_rare_words(index):
+    (best,) = retrieve("Seals are a species of Lake Baikal.", index, RetrieveSettings(sentences=1))
+    assert best.id == SentenceId("Lake_Baikal", 3)
+
+
+def test_only_training_gets_gold_pages(index):
+    settings = RetrieveSettings(sentences=3)
+    assert {found.id.page for found in retrieve(TWO_PAGES.text, index, settings)} == {
+        "Ada_Lovelace"
+    }
+    case = training_case(TWO_PAGES, index, settings)
+    assert len(case.candidates) == 3
+    assert len(case.reachable_groups()) == 1
+
+
+def test_the_limit_never_cuts_gold_from_training(index):
+    case = training_case(TWO_PAGES, index, RetrieveSettings(sentences=1))
+    assert {found.id for found in case.candidates} == TWO_PAGES.gold

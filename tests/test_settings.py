@@ -1,0 +1,89 @@
+import pytest
+from ruamel.yaml import YAML
+
+from fvstudy.config import Settings
+from fvstudy.errors import StudyError
+from fvstudy.evidence.settings import AgentSettings, RetrieveSettings
+from fvstudy.pipeline.profiles import find_settings, prepare
+from fvstudy.study import NOTEBOOK_VARIABLE, Study
+from tests.helpers import ROOT
+
+PROFILES = [ROOT / "params.yaml", *sorted(ROOT.glob("profiles/*/params.yaml"))]
+
+
+def edited(tmp_path, old="", new="", profile="params.yaml"):
+    text = (ROOT / profile).read_text()
+    assert old in text
+    (tmp_path / "params.yaml").write_text(text.replace(old, new, 1))
+    return tmp_path / "params.yaml"
+
+
+@pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.parent.name)
+def test_a_profile_spells_out_every_setting_so_that_dvc_can_set_it(path):
+    assert Settings.read(path).model_dump() == YAML(typ="safe").load(path)
+
+
+def test_the_paper_profile_has_the_defaults():
+    settings = Settings.read(ROOT / "profiles/paper/params.yaml")
+    assert (settings.agent, settings.retrieve) == (AgentSettings(), RetrieveSettings())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("discount:", "discuont:", 'agent: "discuont" is not a setting; did you mean discount'),
+        ("\nmask:", "\nMask:", '"Mask" is not a setting; did you mean mask'),
+        ("discount: 0.95", "discount: 95", "agent.discount: .* less than or equal to 1, not 95"),
+        ("layers: 3", "layers: true", "agent.layers: .*integer, not True"),
+        ("heads: 4", "heads: 5", "must be a multiple of heads"),
+        ("layers: 3", "layers: 3\n  layers: 4", "duplicate key"),
+        ("agents: [T-A", "agents: [TA", "grid.agents.0: .*not 'TA'"),
+        ("lex-fnc-0:", "lex-fnc-1:", "lex-fnc-1 must be named lex-fnc-0"),
+        ("text: plain", "text: oa-ner", "needs the text plain"),
+    ],
+)
+def test_a_bad_setting_is_refused_by_name(tmp_path, old, new, message):
+    with pytest.raises(StudyError, match=message):
+        Settings.read(edited(tmp_path, old, new))
+
+
+def test_a_rate_as_dvc_writes_it_is_a_number(tmp_path):
+    path = edited(tmp_path, "learning_rate: 1.0e-3", "learning_rate: 1e-05")
+    assert AgentSettings.read(path).learning_rate == 0.00001
+
+
+def test_an_unknown_profile_is_refused(monkeypatch):
+    monkeypatch.chdir(ROOT / "notebooks")
+    assert find_settings("cpu") == ROOT / "profiles/cpu/params.yaml"
+    with pytest.raises(StudyError, match='"gpu" is not one of sample, cpu, paper'):
+        find_settings("gpu")
+
+
+def test_the_data_link_starts_at_downloads_and_remembers_a_folder(tmp_path):
+    path = edited(tmp_path, "root: ../..", "root: .", "profiles/cpu/params.yaml")
+    (tmp_path / "my data/fnc-1").mkdir(parents=True)
+    for data, target in ((None, "downloads"), (tmp_path / "my data", "my data"), (None, "my data")):
+        prepare(path, data)
+        assert (tmp_path / "input").resolve() == tmp_path / target
+    for wrong, message in (
+        (tmp_path / "absent", "does not exist"),
+        (tmp_path, "is no data folder"),
+    ):
+        with pytest.raises(StudyError, match=message):
+            prepare(path, wrong)
+
+
+def test_a_checkpoint_is_keyed_by_settings_data_and_notebook(tmp_path, monkeypatch):
+    def key(*edit):
+        study = Study(edited(tmp_path, *edit))
+        study.settings(AgentSettings)
+        return study.checkpoint_path("run", tmp_path / "data")
+
+    assert key() is None
+    monkeypatch.setenv(NOTEBOOK_VARIABLE, str(tmp_path / "notebook"))
+    keys = {key(), key("layers: 3", "layers: 2")}
+    assert key("article_words: 110", "article_words: 9") in keys
+    for name in ("data", "notebook"):
+        (tmp_path / name).write_text(name)
+        keys.add(key())
+    assert len(keys) == 4

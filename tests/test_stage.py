@@ -1,0 +1,43 @@
+"""How a notebook's progress and failures reach the terminal."""
+
+import nbformat
+import pytest
+
+from fvstudy.errors import StudyError
+from fvstudy.pipeline.stage import run_notebook
+
+pytestmark = pytest.mark.slow
+
+
+def run(tmp_path, code):
+    cells = [
+        nbformat.v4.new_code_cell("settings_path = seed = None", metadata={"tags": ["parameters"]}),
+        nbformat.v4.new_code_cell(code),
+    ]
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"language_info": {"name": "python"}})
+    nbformat.write(notebook, tmp_path / "step.ipynb")
+    run_notebook(tmp_path / "step.ipynb", tmp_path / "done.ipynb", tmp_path, ["seed=3"])
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("seed / 0", "ZeroDivisionError: division by zero"),
+        ("import sys; sys.exit(0)", "SystemExit: 0"),
+        ("import os; os.kill(os.getpid(), 9)", "probably out of memory"),
+    ],
+)
+def test_a_failure_gives_its_cause_and_the_executed_notebook(tmp_path, code, cause):
+    with pytest.raises(StudyError, match=cause) as raised:
+        run(tmp_path, code)
+    assert str(tmp_path / "done.ipynb") in str(raised.value)
+
+
+def test_progress_and_time_left_reach_the_terminal(tmp_path, capfd, monkeypatch):
+    monkeypatch.setenv("TQDM_MININTERVAL", "0.1")
+    imports = "import time; from fvstudy.progress import progress"
+    run(tmp_path, f"{imports}\nfor _ in progress(range(seed), 'naps'): time.sleep(1.1)")
+    printed = capfd.readouterr().out
+    assert "naps" in printed
+    assert "3/3 [00:0" in printed
+    assert "<00:00" in printed
