@@ -27,6 +27,7 @@ def tiny_model(tmp_path_factory):
         num_hidden_layers=1,
         num_attention_heads=2,
         intermediate_size=32,
+        initializer_range=0.15,  # at the usual 0.02, so narrow a model starts on a plateau
         id2label={0: "contradiction", 1: "entailment", 2: "neutral"},
     )
     torch.manual_seed(0)

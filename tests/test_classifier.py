@@ -17,7 +17,7 @@ PLAIN_PAIRS = [Pair(str(i), "other", WORDS[i], stance) for i, stance in enumerat
 MASKED_PAIRS = [replace(pair, evidence=tag) for pair, tag in zip(PLAIN_PAIRS, TAGS, strict=True)]
 
 
-def trained(model, method, seed=0, examples=9600):
+def trained(model, method, seed=0, examples=6400):
     settings = ClassifierSettings(
         model=model, max_tokens=16, examples=examples, batch_size=32, learning_rate=0.002, dropout=0
     )
