@@ -13,14 +13,14 @@ data:
 retrieve:
   pages: 5
   sentences: 8
-  agent_claims: 4500
+  agent_claims: 3000
   encoder_claims: 24000
   seed: 0
 
 finetune:
   model: cross-encoder/nli-MiniLM2-L6-H768
   max_tokens: 128
-  examples: 24000
+  examples: 16000
   batch_size: 32
   learning_rate: 4.0e-5
   warmup: 0.1
@@ -40,7 +40,7 @@ agent:
   feedforward: 256
   dropout: 0.0
   max_evidence: 5
-  epochs: 8
+  epochs: 6
   claims_per_rollout: 128
   batch_size: 128
   learning_rate: 3.0e-4
@@ -56,7 +56,7 @@ agent:
   margins: peak
 
 pairs:
-  train: 8000
+  train: 6400
   dev: 1000
   test: 4000
   article_words: 110
@@ -69,7 +69,7 @@ mask:
 classifier:
   model: cross-encoder/ms-marco-MiniLM-L6-v2
   max_tokens: 128
-  examples: 8000
+  examples: 6400
   batch_size: 16
   learning_rate: 1.0e-4
   warmup: 0.1
