@@ -63,15 +63,20 @@ class RuntimeSettings(Section):
     precision: Literal["auto", "fp32", "bf16"] = "auto"  # auto: bf16 where hardware has it
 
 
-class TrainingSettings(Section):
-    """Fine-tuning a pretrained encoder."""
+class ScheduleSettings(Section):
+    """Fine-tuning an encoder."""
 
-    model: str  # a name on the Hugging Face hub, or a folder
     max_tokens: Annotated[int, Field(ge=16)]
     examples: Count  # the budget: how many pairs training sees, repeats included
     batch_size: Count
     learning_rate: Positive
     warmup: Share = 0.1  # share of the steps; the rate then falls linearly to zero
     weight_decay: NonNegative = 0.01
-    dropout: Share = 0.1
     evaluations: Count = 5  # how often dev is scored; the best of these is kept
+
+
+class TrainingSettings(ScheduleSettings):
+    """The same, from a pretrained model."""
+
+    model: str  # a name on the Hugging Face hub, or a folder
+    dropout: Share = 0.1

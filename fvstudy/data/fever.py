@@ -3,10 +3,11 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from fvstudy.data.records import Claim, Label, Prediction, SentenceId
+from fvstudy.data.records import Claim, Label, Prediction, Sentence, SentenceId
 from fvstudy.data.rows import Row, read_rows
 from fvstudy.errors import StudyError
 
@@ -30,6 +31,11 @@ def readable(text: str) -> str:
 
 def readable_title(title: str) -> str:
     return readable(title.replace("_", " "))
+
+
+def titled(sentences: Iterable[Sentence]) -> str:
+    """As an encoder reads them. The title tells it whom "she" or "the film" means."""
+    return " ".join(f"{readable_title(found.id.page)}: {found.text}" for found in sentences)
 
 
 def read_claims(path: str | Path, labelled: bool = True) -> list[Claim]:

@@ -55,6 +55,11 @@ class Claim:
     def gold(self) -> frozenset[SentenceId]:
         return frozenset(sentence for group in self.groups for sentence in group)
 
+    @property
+    def needs_several(self) -> bool:
+        """Whether it is verifiable, but by no single sentence."""
+        return min(map(len, self.groups), default=0) > 1
+
 
 @dataclass(frozen=True, slots=True)
 class Prediction:

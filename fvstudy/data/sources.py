@@ -37,6 +37,7 @@ class FeverFiles(NamedTuple):
     dev: Path
     test: Path
     pages: Path
+    unfiltered: Path  # claims that were not chosen to suit the corpus; dev, except in the subset
 
 
 class FncFiles(NamedTuple):
@@ -58,8 +59,10 @@ def fever_files(data: Path) -> FeverFiles:
     official = folder.name == FEVER_FOLDERS[-1]
     splits = ("train", "paper_dev", "paper_test") if official else ("train", "dev", "test")
     paths = [*(folder / f"{split}.jsonl" for split in splits), pages]
-    for path in paths if official else ():
-        if path != unpacked:
+    subset = folder.name == "fever-subset"
+    paths.append(data / FEVER_FOLDERS[-1] / "paper_dev.jsonl" if subset else paths[1])
+    for path in dict.fromkeys(paths):
+        if path.parent.name == FEVER_FOLDERS[-1] and path != unpacked:
             fetch(Source(_FEVER_URL + path.name, _FEVER_SHA256[path.name]), path)
     return FeverFiles(folder.name, *paths)
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fvstudy.data.fever import readable_title
+from fvstudy.data.fever import titled
 from fvstudy.data.records import LABELS, Label, Sentence
 from fvstudy.errors import StudyError
 from fvstudy.evidence.cases import Case
@@ -47,9 +47,8 @@ class SentenceEncoder(NamedTuple):
         self.classifier.save(folder, KIND, self.settings)
 
     def text(self, claim: str, sentence: Sentence) -> tuple[str, str]:
-        """The title tells the model whom "she" or "the film" means."""
-        titled = f"{readable_title(sentence.id.page)}: {sentence.text}"
-        return (claim, titled) if self.settings.claim_first else (titled, claim)
+        evidence = titled([sentence])
+        return (claim, evidence) if self.settings.claim_first else (evidence, claim)
 
     def accuracy(self, examples: Sequence[Example]) -> float:
         texts = [self.text(claim, sentence) for claim, sentence, _ in examples]

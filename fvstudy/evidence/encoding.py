@@ -23,9 +23,9 @@ def encode(encoder: SentenceEncoder, cases: Sequence[Case], folder: Path) -> Vec
         sentences = open_memmap(draft / "sentences.npy", "w+", np.float16, (len(pairs), width))
         probabilities = np.empty((len(pairs), len(LABELS)), np.float32)
         for rows, _, vectors in classifier.infer([case.claim.text for case in cases], "claims"):
-            claims[rows] = vectors
-        for rows, predicted, vectors in classifier.infer(pairs, "candidates"):
-            sentences[rows], probabilities[rows] = vectors, predicted
+            claims[rows] = vectors.numpy()
+        for rows, logits, vectors in classifier.infer(pairs, "candidates"):
+            sentences[rows], probabilities[rows] = vectors.numpy(), logits.softmax(-1).numpy()
         claims.flush()
         sentences.flush()
         np.save(draft / "probabilities.npy", probabilities)

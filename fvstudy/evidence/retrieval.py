@@ -21,7 +21,7 @@ PAGE_PENALTY = 0.5
 
 
 @lru_cache(maxsize=100_000)
-def _stems(text: str) -> frozenset[str]:
+def stems(text: str) -> frozenset[str]:
     lowered = (word.casefold() for word in words(text))
     return frozenset(word[:STEM_LETTERS] for word in lowered if word not in ENGLISH_STOP_WORDS)
 
@@ -41,8 +41,8 @@ def find_pages(text: str, index: PageIndex, limit: int) -> list[str]:
     def rank(match: tuple[str, int, int]) -> tuple[bool, int, int, int, str]:
         title, start, end = match
         inside_longer = any(a <= start and end <= b and b - a > end - start for a, b in matched)
-        qualifier = _stems(split_title(title)[1])
-        return inside_longer, start, -len(qualifier & _stems(text)), len(qualifier), title
+        qualifier = stems(split_title(title)[1])
+        return inside_longer, start, -len(qualifier & stems(text)), len(qualifier), title
 
     return list(dict.fromkeys(title for title, _, _ in sorted(matches, key=rank)))[:limit]
 
@@ -55,14 +55,14 @@ def _is_name(tokens: Sequence[str], start: int) -> bool:
 
 def rank_sentences(text: str, pages: Sequence[Sequence[Sentence]]) -> list[Sentence]:
     """Best first: by the rarity of the words shared with `text`, and by early position."""
-    wanted = _stems(text)
+    wanted = stems(text)
     placed = [(place, sentence) for place, page in enumerate(pages) for sentence in page]
     # A page's own name says nothing about which of its sentences matters.
     shared = {
-        sentence: wanted & _stems(sentence.text) - _stems(split_title(sentence.id.page)[0])
+        sentence: wanted & stems(sentence.text) - stems(split_title(sentence.id.page)[0])
         for _, sentence in placed
     }
-    counts = Counter(stem for stems in shared.values() for stem in stems)
+    counts = Counter(stem for own in shared.values() for stem in own)
 
     def score(entry: tuple[int, Sentence]) -> float:
         place, sentence = entry

@@ -15,6 +15,7 @@ class RetrieveSettings(Section):
     pages: Count = 7
     sentences: Count | None = None  # the best by word overlap; null keeps every one
     agent_claims: Count | None = None  # held out from the encoder for the agent; null shares all
+    policy_claims: Count = 9000  # held out from every encoder for the policy of `precise`
     encoder_claims: Count | None = None  # of the rest; null takes them all
     seed: Seed = 0
 

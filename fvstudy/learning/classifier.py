@@ -12,11 +12,20 @@ from transformers import AutoModelForSequenceClassification
 from fvstudy.learning.pretrained import batches_by_length, load_pretrained
 from fvstudy.progress import progress
 from fvstudy.runtime import Runtime, seed_torch
-from fvstudy.settings import TrainingSettings
+from fvstudy.settings import ScheduleSettings, TrainingSettings
 from fvstudy.storage import read_manifest, versioned_folder
 
 Text = str | tuple[str, str]
 Tokens = Mapping[str, list[int]]
+FIRST_TOKEN_MODELS = ("bert", "roberta")
+
+
+def _finish_first_token_only(model: Any) -> None:
+    """The head reads one token, so after the last attention the others need no more work."""
+    if model.config.model_type in FIRST_TOKEN_MODELS:
+        model.base_model.encoder.layer[-1].attention.output.register_forward_pre_hook(
+            lambda _, states: tuple(state[:, :1] for state in states)
+        )
 
 
 class TextClassifier(nn.Module):
@@ -30,6 +39,7 @@ class TextClassifier(nn.Module):
         self.labels, self.runtime = [str(label) for label in labels], runtime
         self.max_tokens = min(max_tokens, tokenizer.model_max_length)
         self._columns = [model.config.label2id[label] for label in self.labels]
+        _finish_first_token_only(model)
 
     @classmethod
     def start(
@@ -61,7 +71,7 @@ class TextClassifier(nn.Module):
         )
         return cls(*parts, labels, settings.max_tokens, runtime)
 
-    def save(self, folder: Path, kind: str, settings: TrainingSettings, **details: Any) -> None:
+    def save(self, folder: Path, kind: str, settings: ScheduleSettings, **details: Any) -> None:
         details |= {"labels": self.labels, "settings": settings.model_dump()}
         with versioned_folder(folder, kind, **details) as draft:
             self.model.save_pretrained(draft)
@@ -91,10 +101,8 @@ class TextClassifier(nn.Module):
             output = self.model(**batch, output_hidden_states=True)
         return output.logits[:, self._columns].float(), output.hidden_states[-1][:, 0].float()
 
-    def infer(
-        self, texts: Sequence[Text], name: str
-    ) -> Iterator[tuple[list[int], np.ndarray, np.ndarray]]:
-        """(positions in `texts`, probabilities, vectors) for batches of like length."""
+    def infer(self, texts: Sequence[Text], name: str) -> Iterator[tuple[list[int], Tensor, Tensor]]:
+        """(positions in `texts`, logits, vectors) for batches of like length."""
         self.eval()
         lengths = [
             len(tokens["input_ids"])
@@ -105,11 +113,14 @@ class TextClassifier(nn.Module):
             # Tokenized again, as the tokens of millions of pairs would not fit in memory.
             with torch.no_grad():
                 logits, vectors = self(self.tokenize([texts[position] for position in positions]))
-            yield positions, logits.softmax(-1).cpu().numpy(), vectors.cpu().numpy()
+            yield positions, logits.cpu(), vectors.cpu()
+
+    def logits(self, texts: Sequence[Text], name: str) -> Tensor:
+        """[texts, labels]"""
+        result = torch.empty(len(texts), len(self.labels))
+        for positions, logits, _ in self.infer(texts, name):
+            result[positions] = logits
+        return result
 
     def probabilities(self, texts: Sequence[Text], name: str = "predict") -> np.ndarray:
-        """[texts, labels]"""
-        result = np.empty((len(texts), len(self.labels)), np.float32)
-        for positions, probabilities, _ in self.infer(texts, name):
-            result[positions] = probabilities
-        return result
+        return self.logits(texts, name).softmax(-1).numpy()

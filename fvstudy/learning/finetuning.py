@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from fvstudy.learning.checkpoint import Checkpoint, copy_weights
 from fvstudy.progress import progress
 from fvstudy.runtime import seed_torch
-from fvstudy.settings import TrainingSettings
+from fvstudy.settings import ScheduleSettings
 
 BATCHES_SORTED_TOGETHER = 8
 
@@ -28,7 +28,7 @@ def plan_batches(
     return [batches[index] for index in np.random.default_rng(seed).permutation(len(batches))]
 
 
-def learning_rate(step: int, steps: int, settings: TrainingSettings) -> float:
+def learning_rate(step: int, steps: int, settings: ScheduleSettings) -> float:
     warm = max(1, round(settings.warmup * steps))
     return settings.learning_rate * min((step + 1) / warm, (steps - step) / max(1, steps - warm))
 
@@ -38,7 +38,7 @@ def finetune(
     batches: Sequence[Sequence[int]],
     loss_of: Callable[[nn.Module, Sequence[int]], Tensor],
     dev_score: Callable[[], float],
-    settings: TrainingSettings,
+    settings: ScheduleSettings,
     seed: int,
     checkpoint_path: Path | None = None,
 ) -> list[dict[str, float]]:

@@ -56,7 +56,7 @@ agent:
   margins: peak
 
 pairs:
-  train: 6400
+  train: 4800
   dev: 1000
   test: 4000
   article_words: 110
@@ -69,13 +69,13 @@ mask:
 classifier:
   model: cross-encoder/ms-marco-MiniLM-L6-v2
   max_tokens: 128
-  examples: 6400
+  examples: 4800
   batch_size: 16
   learning_rate: 1.0e-4
   warmup: 0.1
   weight_decay: 0.01
   dropout: 0.0
-  evaluations: 4
+  evaluations: 3
   supervised_weight: 0.0875
 
 grid:

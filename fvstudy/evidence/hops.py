@@ -1,0 +1,52 @@
+"""The second hop: from a sentence to the pages that it names."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fvstudy.data.fever import titled
+from fvstudy.data.records import Sentence
+from fvstudy.evidence.index import PageIndex
+from fvstudy.evidence.retrieval import find_pages, stems
+
+NAMED_PAGES = 20
+
+
+class HopWeights(NamedTuple):
+    """In units of one rare word of the claim that the evidence so far lacks.
+
+    The defaults were chosen for recall on the FEVER subset's training claims.
+    """
+
+    covered_word: float = 0.5  # a word of the claim that it already has
+    opening: float = 0.5  # a page's first line says what the name is
+
+
+def named_sentences(held: Sequence[Sentence], index: PageIndex) -> list[Sentence]:
+    """Those of the other pages that the last sentence held names."""
+    visited = {sentence.id.page for sentence in held}
+    titles = find_pages(held[-1].text, index, NAMED_PAGES)
+    return [found for title in titles if title not in visited for found in index.sentences(title)]
+
+
+def missing_words(claim: str, held: Sequence[Sentence]) -> frozenset[str]:
+    return stems(claim) - stems(titled(held))
+
+
+def rank_hops(
+    claim: str, held: Sequence[Sentence], offered: Sequence[Sentence], weights: HopWeights
+) -> list[Sentence]:
+    """Best first: above all by the words of the claim that `held` leaves unexplained."""
+    wanted, missing = stems(claim), missing_words(claim, held)
+    shared = {sentence: wanted & stems(titled([sentence])) for sentence in offered}
+    counts = Counter(stem for own in shared.values() for stem in own)
+
+    def score(sentence: Sentence) -> float:
+        overlap = math.fsum(
+            counts[stem] ** -0.5 * (1 if stem in missing else weights.covered_word)
+            for stem in shared[sentence]
+        )
+        return overlap + weights.opening * (sentence.id.line == 0)
+
+    return sorted(shared, key=score, reverse=True)
