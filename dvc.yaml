@@ -71,6 +71,7 @@ stages:
       - ${root}/fvstudy/data/fever.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/cases.py
       - ${root}/fvstudy/evidence/index.py
       - ${root}/fvstudy/evidence/retrieval.py
@@ -110,7 +111,7 @@ stages:
           cache: false
 
   encode:
-    foreach: [train, dev, test]
+    foreach: [train, dev, test, multi]
     do:
       cmd: >-
         fvstudy stage ${root}/notebooks/05_encode.ipynb work/notebooks/05_encode@${item}.ipynb
@@ -146,19 +147,31 @@ stages:
     cmd: fvstudy stage ${root}/notebooks/06_baselines.ipynb work/notebooks/06_baselines.ipynb
     params: [finetune]
     deps:
+      - work/data/fever/train.parquet
+      - work/index
       - work/cases/dev.parquet
       - work/cases/test.parquet
+      - work/cases/multi.parquet
       - work/vectors/dev
       - work/vectors/test
+      - work/vectors/multi
       - ${root}/notebooks/06_baselines.ipynb
       - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
       - ${root}/fvstudy/runs.py
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/fever.py
       - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/baselines.py
       - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/claim_only.py
+      - ${root}/fvstudy/evidence/hops.py
+      - ${root}/fvstudy/evidence/index.py
+      - ${root}/fvstudy/evidence/retrieval.py
       - ${root}/fvstudy/evidence/settings.py
       - ${root}/fvstudy/evidence/thresholds.py
       - ${root}/fvstudy/evidence/vectors.py
@@ -171,24 +184,27 @@ stages:
 
   agent:
     matrix:
-      variant: ${grid.agents}
+      agent: ${grid.agents}
       seed: ${grid.agent_seeds}
     cmd: >-
-      fvstudy stage ${root}/notebooks/07_agent.ipynb work/notebooks/07_agent@${item.variant}-${item.seed}.ipynb
-      variant=${item.variant} seed=${item.seed}
+      fvstudy stage ${root}/notebooks/07_agent.ipynb work/notebooks/07_agent@${item.agent}-${item.seed}.ipynb
+      agent=${item.agent} seed=${item.seed}
     params: [runtime, agent]
     deps:
       - work/cases/train.parquet
       - work/cases/dev.parquet
       - work/cases/test.parquet
+      - work/cases/multi.parquet
       - work/vectors/train
       - work/vectors/dev
       - work/vectors/test
+      - work/vectors/multi
       - ${root}/notebooks/07_agent.ipynb
       - ${root}/fvstudy/errors.py
       - ${root}/fvstudy/progress.py
       - ${root}/fvstudy/runs.py
       - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/sampling.py
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
@@ -208,19 +224,282 @@ stages:
       - ${root}/fvstudy/scoring/fever.py
       - ${root}/fvstudy/scoring/join.py
     outs:
-      - work/agent/${item.variant}-${item.seed}
-      - work/notebooks/07_agent@${item.variant}-${item.seed}.ipynb
-      - runs/agent/${item.variant}-${item.seed}:
+      - work/agent/${item.agent}-${item.seed}
+      - work/notebooks/07_agent@${item.agent}-${item.seed}.ipynb
+      - runs/agent/${item.agent}-${item.seed}:
+          cache: false
+
+  beam:
+    cmd: fvstudy stage ${root}/notebooks/08_beam.ipynb work/notebooks/08_beam.ipynb
+    params: [runtime, agent, beam]
+    deps:
+      - work/cases/train.parquet
+      - work/cases/dev.parquet
+      - work/cases/test.parquet
+      - work/cases/multi.parquet
+      - work/vectors/train
+      - work/vectors/dev
+      - work/vectors/test
+      - work/vectors/multi
+      - ${root}/notebooks/08_beam.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/sampling.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/evidence/beam.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/environment.py
+      - ${root}/fvstudy/evidence/network.py
+      - ${root}/fvstudy/evidence/policy.py
+      - ${root}/fvstudy/evidence/postprocessing.py
+      - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/evidence/thresholds.py
+      - ${root}/fvstudy/evidence/vectors.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/learning/epochs.py
+      - ${root}/fvstudy/scoring/fever.py
+      - ${root}/fvstudy/scoring/join.py
+    outs:
+      - work/notebooks/08_beam.ipynb
+      - runs/beam:
+          cache: false
+
+  selector:
+    cmd: fvstudy stage ${root}/notebooks/11_selector.ipynb work/notebooks/11_selector.ipynb
+    params: [runtime, selector]
+    deps:
+      - work/index
+      - work/cases/precise.parquet
+      - work/cases/dev.parquet
+      - ${root}/notebooks/11_selector.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/sampling.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/wikipedia.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/hops.py
+      - ${root}/fvstudy/evidence/index.py
+      - ${root}/fvstudy/evidence/retrieval.py
+      - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/learning/classifier.py
+      - ${root}/fvstudy/learning/finetuning.py
+      - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/precise/selector.py
+      - ${root}/fvstudy/precise/settings.py
+      - ${root}/fvstudy/precise/steps.py
+    outs:
+      - work/selector
+      - work/notebooks/11_selector.ipynb
+      - runs/selector:
+          cache: false
+
+  reader:
+    cmd: fvstudy stage ${root}/notebooks/12_reader.ipynb work/notebooks/12_reader.ipynb
+    params: [runtime, reader]
+    deps:
+      - work/index
+      - work/cases/precise.parquet
+      - work/cases/dev.parquet
+      - work/encoder
+      - work/selector
+      - ${root}/notebooks/12_reader.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/sampling.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/wikipedia.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/encoder.py
+      - ${root}/fvstudy/evidence/hops.py
+      - ${root}/fvstudy/evidence/index.py
+      - ${root}/fvstudy/evidence/retrieval.py
+      - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/learning/classifier.py
+      - ${root}/fvstudy/learning/finetuning.py
+      - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/precise/examples.py
+      - ${root}/fvstudy/precise/reader.py
+      - ${root}/fvstudy/precise/selector.py
+      - ${root}/fvstudy/precise/settings.py
+      - ${root}/fvstudy/precise/steps.py
+    outs:
+      - work/reader
+      - work/notebooks/12_reader.ipynb
+      - runs/reader:
+          cache: false
+
+  read:
+    foreach: [policy, dev, test, multi]
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/13_read.ipynb work/notebooks/13_read@${item}.ipynb
+        split=${item}
+      params: [runtime, tree]
+      deps:
+        - work/index
+        - work/cases/${item}.parquet
+        - work/selector
+        - work/reader
+        - ${root}/notebooks/13_read.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/sampling.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/wikipedia.py
+        - ${root}/fvstudy/evidence/cases.py
+        - ${root}/fvstudy/evidence/encoder.py
+        - ${root}/fvstudy/evidence/hops.py
+        - ${root}/fvstudy/evidence/index.py
+        - ${root}/fvstudy/evidence/retrieval.py
+        - ${root}/fvstudy/evidence/settings.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/classifier.py
+        - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/precise/reader.py
+        - ${root}/fvstudy/precise/reading.py
+        - ${root}/fvstudy/precise/selector.py
+        - ${root}/fvstudy/precise/settings.py
+        - ${root}/fvstudy/precise/steps.py
+        - ${root}/fvstudy/precise/tree.py
+      outs:
+        - work/trees/${item}.parquet
+        - work/notebooks/13_read@${item}.ipynb
+
+  verifier:
+    cmd: fvstudy stage ${root}/notebooks/14_policy.ipynb work/notebooks/14_policy.ipynb
+    params: [retrieve, tree, policy]
+    deps:
+      - work/trees/policy.parquet
+      - work/trees/dev.parquet
+      - work/selector
+      - work/reader
+      - ${root}/notebooks/14_policy.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/sampling.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/wikipedia.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/encoder.py
+      - ${root}/fvstudy/evidence/hops.py
+      - ${root}/fvstudy/evidence/index.py
+      - ${root}/fvstudy/evidence/retrieval.py
+      - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/evidence/thresholds.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/learning/classifier.py
+      - ${root}/fvstudy/learning/epochs.py
+      - ${root}/fvstudy/learning/finetuning.py
+      - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/precise/ablations.py
+      - ${root}/fvstudy/precise/features.py
+      - ${root}/fvstudy/precise/policy.py
+      - ${root}/fvstudy/precise/reader.py
+      - ${root}/fvstudy/precise/reading.py
+      - ${root}/fvstudy/precise/selector.py
+      - ${root}/fvstudy/precise/settings.py
+      - ${root}/fvstudy/precise/steps.py
+      - ${root}/fvstudy/precise/training.py
+      - ${root}/fvstudy/precise/tree.py
+      - ${root}/fvstudy/precise/verifier.py
+      - ${root}/fvstudy/scoring/fever.py
+      - ${root}/fvstudy/scoring/join.py
+    outs:
+      - work/policy
+      - ${root}/models/${profile}/verifier
+      - work/notebooks/14_policy.ipynb
+      - runs/policy:
+          cache: false
+
+  precise:
+    cmd: fvstudy stage ${root}/notebooks/15_precise.ipynb work/notebooks/15_precise.ipynb
+    params: [tree, policy.seeds]
+    deps:
+      - work/index
+      - work/cases/dev.parquet
+      - work/cases/test.parquet
+      - work/cases/multi.parquet
+      - work/trees/dev.parquet
+      - work/trees/test.parquet
+      - work/trees/multi.parquet
+      - work/policy
+      - ${root}/notebooks/15_precise.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/wikipedia.py
+      - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/hops.py
+      - ${root}/fvstudy/evidence/index.py
+      - ${root}/fvstudy/evidence/retrieval.py
+      - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/evidence/thresholds.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/learning/epochs.py
+      - ${root}/fvstudy/precise/ablations.py
+      - ${root}/fvstudy/precise/features.py
+      - ${root}/fvstudy/precise/losses.py
+      - ${root}/fvstudy/precise/policy.py
+      - ${root}/fvstudy/precise/settings.py
+      - ${root}/fvstudy/precise/steps.py
+      - ${root}/fvstudy/precise/training.py
+      - ${root}/fvstudy/precise/tree.py
+    outs:
+      - work/notebooks/15_precise.ipynb
+      - runs/precise:
           cache: false
 
   pairs:
-    cmd: fvstudy stage ${root}/notebooks/08_pairs.ipynb work/notebooks/08_pairs.ipynb
+    cmd: fvstudy stage ${root}/notebooks/21_pairs.ipynb work/notebooks/21_pairs.ipynb
     params: [pairs]
     deps:
       - work/data/fever
       - work/data/fnc
       - work/index
-      - ${root}/notebooks/08_pairs.ipynb
+      - ${root}/notebooks/21_pairs.ipynb
       - ${root}/fvstudy/errors.py
       - ${root}/fvstudy/progress.py
       - ${root}/fvstudy/runs.py
@@ -231,6 +510,7 @@ stages:
       - ${root}/fvstudy/data/fever.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/cases.py
       - ${root}/fvstudy/evidence/index.py
       - ${root}/fvstudy/evidence/retrieval.py
@@ -241,7 +521,7 @@ stages:
       - ${root}/fvstudy/transfer/settings.py
     outs:
       - work/pairs/plain
-      - work/notebooks/08_pairs.ipynb
+      - work/notebooks/21_pairs.ipynb
       - runs/majority:
           cache: false
 
@@ -249,12 +529,12 @@ stages:
     foreach: ${grid.schemes}
     do:
       cmd: >-
-        fvstudy stage ${root}/notebooks/09_mask.ipynb work/notebooks/09_mask@${item}.ipynb
+        fvstudy stage ${root}/notebooks/22_mask.ipynb work/notebooks/22_mask@${item}.ipynb
         scheme=${item}
       params: [runtime, mask]
       deps:
         - work/pairs/plain
-        - ${root}/notebooks/09_mask.ipynb
+        - ${root}/notebooks/22_mask.ipynb
         - ${root}/fvstudy/errors.py
         - ${root}/fvstudy/progress.py
         - ${root}/fvstudy/runtime.py
@@ -270,19 +550,19 @@ stages:
         - ${root}/fvstudy/transfer/tags.py
       outs:
         - work/pairs/${item}
-        - work/notebooks/09_mask@${item}.ipynb
+        - work/notebooks/22_mask@${item}.ipynb
 
   classifier:
     foreach: ${grid.classifiers}
     do:
       cmd: >-
-        fvstudy stage ${root}/notebooks/10_classifier.ipynb work/notebooks/10_classifier@${key}.ipynb
+        fvstudy stage ${root}/notebooks/23_classifier.ipynb work/notebooks/23_classifier@${key}.ipynb
         method=${item.method} text=${item.text} source=${item.source} seed=${item.seed}
       params: [runtime, classifier]
       deps:
         - work/pairs/plain/${item.source}-train.parquet
         - work/pairs/${item.text}
-        - ${root}/notebooks/10_classifier.ipynb
+        - ${root}/notebooks/23_classifier.ipynb
         - ${root}/fvstudy/errors.py
         - ${root}/fvstudy/progress.py
         - ${root}/fvstudy/runs.py
@@ -304,12 +584,12 @@ stages:
         - ${root}/fvstudy/transfer/training.py
       outs:
         - work/classifier/${key}
-        - work/notebooks/10_classifier@${key}.ipynb
+        - work/notebooks/23_classifier@${key}.ipynb
         - runs/classifier/${key}:
             cache: false
 
   evaluate:
-    cmd: fvstudy stage ${root}/notebooks/11_evaluate.ipynb work/notebooks/11_evaluate.ipynb
+    cmd: fvstudy stage ${root}/notebooks/31_evaluate.ipynb work/notebooks/31_evaluate.ipynb
     params: [grid]
     deps:
       - work/data/fever/origin.json
@@ -318,9 +598,11 @@ stages:
       - work/pairs/plain
       - runs/baselines
       - runs/agent
+      - runs/beam
+      - runs/precise
       - runs/majority
       - runs/classifier
-      - ${root}/notebooks/11_evaluate.ipynb
+      - ${root}/notebooks/31_evaluate.ipynb
       - ${root}/fvstudy/errors.py
       - ${root}/fvstudy/grid.py
       - ${root}/fvstudy/runs.py
@@ -339,7 +621,7 @@ stages:
       - ${root}/fvstudy/transfer/labels.py
       - ${root}/fvstudy/transfer/settings.py
     outs:
-      - work/notebooks/11_evaluate.ipynb
+      - work/notebooks/31_evaluate.ipynb
       - ${root}/reports/${profile}/results.csv:
           cache: false
     metrics:
@@ -347,17 +629,23 @@ stages:
           cache: false
 
   report:
-    cmd: fvstudy stage ${root}/notebooks/12_report.ipynb work/12_report.ipynb
+    cmd: fvstudy stage ${root}/notebooks/32_report.ipynb work/32_report.ipynb
     params: [grid, agent.margins]
     deps:
       - ${root}/reports/${profile}/results.csv
       - work/cases
+      - work/index
       - work/notebooks
       - runs/finetune
+      - runs/baselines
       - runs/agent
+      - runs/selector
+      - runs/reader
+      - runs/policy
+      - runs/precise
       - runs/classifier
       - ${root}/fvstudy/report/page.html
-      - ${root}/notebooks/12_report.ipynb
+      - ${root}/notebooks/32_report.ipynb
       - ${root}/fvstudy/errors.py
       - ${root}/fvstudy/grid.py
       - ${root}/fvstudy/progress.py
@@ -386,7 +674,7 @@ stages:
       - ${root}/fvstudy/transfer/settings.py
     outs:
       - ${root}/reports/${profile}/notebooks
-      - work/12_report.ipynb
+      - work/32_report.ipynb
       - ${root}/reports/${profile}/index.html:
           cache: false
       - ${root}/reports/${profile}/figures:

@@ -14,6 +14,7 @@ retrieve:
   pages: 5
   sentences: 8
   agent_claims: 36
+  policy_claims: 30
   encoder_claims: null
   seed: 0
 
@@ -54,6 +55,61 @@ agent:
   importance_exponent: 0.0
   last_reward: action
   margins: peak
+  shortlist: null
+  dev_claims: null
+
+beam:
+  epochs: 12
+  batch_size: 8
+  learning_rate: 1.0e-3
+  weight_decay: 0.01
+  widths: [1, 2, 3, 4, 5]
+  seed: 0
+
+selector:
+  model: cross-encoder/ms-marco-MiniLM-L6-v2
+  max_tokens: 160
+  examples: 192
+  batch_size: 16
+  learning_rate: 3.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 2
+  list_size: 4
+  rivals: 16
+  multi_share: 0.3
+  dev_lists: 24
+  seed: 0
+
+reader:
+  max_tokens: 192
+  examples: 96
+  batch_size: 8
+  learning_rate: 2.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  evaluations: 2
+  multi_share: 0.18
+  dev_examples: 48
+  seed: 0
+
+tree:
+  max_evidence: 2
+  hop_sentences: 8
+  shortlist: 3
+  least_share: 0.05
+  least_part: 0.05
+
+policy:
+  width: 32
+  epochs: 30
+  batch_size: 8
+  learning_rate: 3.0e-3
+  weight_decay: 0.1
+  spare_reward: 0.3
+  multi_share: 0.09
+  seeds: [0]
 
 pairs:
   train: null

@@ -20,6 +20,8 @@ def _run(arguments: argparse.Namespace) -> int:
     status = reproduce(study, arguments.stages)
     if status == 0 and (not arguments.stages or "report" in arguments.stages):
         print(f"The report is {(study.report / 'index.html').resolve()}")
+    if status == 0 and "verifier" in arguments.stages:
+        print(f"The verifier is {(study.models / 'verifier').resolve()}")
     return status
 
 
@@ -35,6 +37,23 @@ def _score(arguments: argparse.Namespace) -> int:
         scores = score_fnc(read_stances(arguments.gold), read_stances(arguments.predictions))
     lines = (f"{name:<16}{value:.6f}" for name, value in scores.items())
     print(json.dumps(scores) if arguments.json else "\n".join(lines))
+    return 0
+
+
+def _verify(arguments: argparse.Namespace) -> int:
+    from fvstudy.data.fever import read_unlabelled
+    from fvstudy.storage import replacing
+
+    claims, out = read_unlabelled(arguments.claims), arguments.output
+    if out.is_dir() or out.resolve() in (arguments.claims.resolve(), arguments.corpus.resolve()):
+        raise StudyError(f"{out} is a folder or one of the inputs; give -o a file of its own")
+    from fvstudy.precise.submission import write_submission
+    from fvstudy.precise.verifier import Verifier
+
+    with replacing(out) as draft:  # entered first, so that a bad path fails before the work
+        answers = Verifier(arguments.model, arguments.precision).verify(claims, arguments.corpus)
+        write_submission(claims, answers, draft)
+    print(f"Wrote {len(answers):,} answers to {out}")
     return 0
 
 
@@ -71,6 +90,24 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("--json", action="store_true", help="print one JSON object")
     score.set_defaults(command=_score)
 
+    verify = commands.add_parser("verify", help="give each claim a label and precise evidence")
+    verify.add_argument("claims", type=Path, metavar="CLAIMS", help="rows with id and claim")
+    verify.add_argument(
+        "--corpus",
+        type=Path,
+        required=True,
+        metavar="PAGES",
+        help="a dump in FEVER's format, or a run's work/index",
+    )
+    verify.add_argument(
+        "--model", type=Path, required=True, metavar="DIR", help="models/PROFILE/verifier"
+    )
+    verify.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="OUT", help="a JSONL file"
+    )
+    verify.add_argument("--precision", choices=["auto", "fp32", "bf16"], default="auto")
+    verify.set_defaults(command=_verify)
+
     # For dvc.yaml. With no help text they stay out of the list of commands.
     commands.add_parser("check").set_defaults(command=_check)
     stage = commands.add_parser("stage")
@@ -85,7 +122,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
         return arguments.command(arguments)
-    except StudyError as error:
+    except (StudyError, OSError) as error:
         print(f"fvstudy: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -2,9 +2,9 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from fvstudy.evidence.settings import Variant
+from fvstudy.evidence.settings import parse_agent
 from fvstudy.settings import Section, Seed
 from fvstudy.transfer.settings import Domain, system_name
 
@@ -22,7 +22,7 @@ class ClassifierRun(Section):
 
 class GridSettings(Section):
     key = "grid"
-    agents: list[Variant] = Field(min_length=1)
+    agents: list[str] = Field(min_length=1)
     agent_seeds: list[Seed] = Field(min_length=1)
     schemes: list[Literal["oa-ner"]] = Field(min_length=1)
     classifiers: dict[str, ClassifierRun] = Field(min_length=1)
@@ -30,6 +30,13 @@ class GridSettings(Section):
     @property
     def agent_runs(self) -> list[str]:
         return [f"{variant}-{seed}" for variant in self.agents for seed in self.agent_seeds]
+
+    @field_validator("agents")
+    @classmethod
+    def _agents_are_known(cls, agents: list[str]) -> list[str]:
+        for agent in agents:
+            parse_agent(agent)
+        return agents
 
     @model_validator(mode="after")
     def _runs_are_consistent(self) -> Self:

@@ -10,6 +10,9 @@ import pandas as pd
 from fvstudy.storage import load_records, read_manifest, save_records, versioned_folder
 
 Record = TypeVar("Record")
+# Tables that a system may have beside its predictions, under `<system>/<name>`.
+FIVE = "five"  # its answers with five sentences, for FEVER@5
+LOSSES = "losses"  # where each claim was lost
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,9 @@ class Run:
 
     def table(self, kind: type[Record], system: str, evaluation: str) -> list[Record]:
         return load_records(kind, self.folder / system / f"{evaluation}.parquet")
+
+    def has(self, system: str) -> bool:
+        return (self.folder / system).is_dir()
 
     def curve(self) -> pd.DataFrame:
         return pd.read_csv(self.folder / "curve.csv")

@@ -1,9 +1,12 @@
-"""Seeded, class-balanced draws."""
+"""Seeded draws."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from typing import TypeVar
 
 import numpy as np
+
+Item = TypeVar("Item")
 
 
 def _shuffled_classes(labels: Sequence[Hashable], rng: np.random.Generator) -> list[np.ndarray]:
@@ -32,3 +35,15 @@ def balanced_stream(labels: Sequence[Hashable], count: int, seed: int) -> list[i
     each = -(-count // len(classes))
     stream = np.concatenate([np.resize(group, each) for group in classes])
     return rng.permutation(stream)[:count].tolist()
+
+
+def cycle(items: Sequence[Item], count: int, rng: np.random.Generator) -> list[Item]:
+    """`count` shuffled items, repeating only once all are used; none if there are none."""
+    return [items[int(i)] for i in np.resize(rng.permutation(len(items)), count)] if items else []
+
+
+def early_choice(ranked: Sequence[Item], count: int, rng: np.random.Generator) -> list[Item]:
+    """`count` items, with odds of 1 / rank: the first are those that a model would mistake."""
+    odds = 1 / np.arange(1, len(ranked) + 1)
+    drawn = rng.choice(len(ranked), min(count, len(ranked)), replace=False, p=odds / odds.sum())
+    return [ranked[int(i)] for i in np.resize(drawn, count)]

@@ -80,3 +80,12 @@ class TrainingSettings(ScheduleSettings):
 
     model: str  # a name on the Hugging Face hub, or a folder
     dropout: Share = 0.1
+
+
+class EpochSettings(Section):
+    """Training a small network from scratch."""
+
+    epochs: Count
+    batch_size: Count = 128  # claims
+    learning_rate: Positive  # it falls linearly to zero
+    weight_decay: NonNegative = 0.01

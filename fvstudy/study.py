@@ -40,6 +40,7 @@ class Study:
         self.work = self.folder / "work"  # kept out of git
         self.runs = self.folder / "runs"  # predictions and curves, kept in git
         self.report = self.root / "reports" / place.profile
+        self.models = self.root / "models" / place.profile
         self._sections_read: list[Section] = []
 
     def settings(self, section: type[SectionType]) -> SectionType:

@@ -3,7 +3,8 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,18 +39,31 @@ def titled(sentences: Iterable[Sentence]) -> str:
     return " ".join(f"{readable_title(found.id.page)}: {found.text}" for found in sentences)
 
 
-def read_claims(path: str | Path, labelled: bool = True) -> list[Claim]:
-    """With `labelled=False`, claims may lack labels, as those of the blind test do."""
-    claims: dict[str, Claim] = {}
-    for row in read_rows(Path(path), ["id", "claim"]):
-        label = row.choice("label", Label) if labelled or row.get("label") else None
-        groups = () if label in (None, Label.NEI) else _groups(row)
-        claim = Claim(row.identifier("id"), nfc(row.text("claim")), label, groups)
-        if claims.setdefault(claim.id, claim) is not claim:
+def read_claims(path: str | Path) -> list[Claim]:
+    claims = []
+    for row, claim in _claim_rows(Path(path)):
+        label = row.choice("label", Label)
+        claims.append(
+            replace(claim, label=label, groups=() if label == Label.NEI else _groups(row))
+        )
+    return claims
+
+
+def read_unlabelled(path: str | Path) -> list[Claim]:
+    """Ids and text alone, as in the blind test. Any other column is ignored."""
+    return [claim for _, claim in _claim_rows(Path(path))]
+
+
+def _claim_rows(path: Path) -> Iterator[tuple[Row, Claim]]:
+    seen: set[str] = set()
+    for row in read_rows(path, ["id", "claim"]):
+        claim = Claim(row.identifier("id"), nfc(row.text("claim")))
+        if claim.id in seen:
             raise row.error(f"id {claim.id} is a duplicate; each claim needs its own")
-    if not claims:
+        seen.add(claim.id)
+        yield row, claim
+    if not seen:
         raise StudyError(f"{path}: the file holds no claims")
-    return list(claims.values())
 
 
 def read_predictions(path: str | Path) -> list[Prediction]:

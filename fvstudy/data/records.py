@@ -68,6 +68,21 @@ class Prediction:
     predicted_evidence: tuple[SentenceId, ...] = ()
 
 
+class Stage(StrEnum):
+    """Where an answer can go wrong."""
+
+    RETRIEVAL = "retrieval"
+    SELECTION = "selection"
+    STOPPING = "stopping"
+    LABEL = "label"
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    id: str
+    stage: Stage | None  # None for an exact answer
+
+
 @dataclass(frozen=True, slots=True)
 class Pair:
     id: str

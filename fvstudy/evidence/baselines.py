@@ -1,19 +1,27 @@
 """Systems without an agent, on the agent's candidates and encoder."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fvstudy.data.records import LABELS, Label, Prediction
 from fvstudy.evidence.cases import Case
+from fvstudy.evidence.hops import HopWeights, named_sentences, rank_hops
+from fvstudy.evidence.index import PageIndex
 from fvstudy.evidence.thresholds import best_threshold
 from fvstudy.evidence.vectors import Vectors
+
+
+def _probabilities(vectors: Vectors, claim: int) -> np.ndarray:
+    """[labels, candidates]"""
+    return np.array(vectors.probabilities[vectors.rows(claim)], np.float64).T
 
 
 def _ranked(vectors: Vectors) -> Iterator[tuple[np.ndarray, float, Label]]:
     """For each claim: its candidates, best first; the best's relevance; and the side it takes."""
     for claim in range(len(vectors)):
-        supports, refutes, _ = np.array(vectors.probabilities[vectors.rows(claim)], np.float64).T
+        supports, refutes, _ = _probabilities(vectors, claim)
         relevance = supports + refutes
         order = np.argsort(-relevance, kind="stable")
         if not len(order):
@@ -39,6 +47,30 @@ def top_k(cases: Sequence[Case], vectors: Vectors, k: int, threshold: float) -> 
         case.predict(side if relevance > threshold else Label.NEI, order[:k])
         for case, (order, relevance, side) in zip(cases, _ranked(vectors), strict=True)
     ]
+
+
+def above(vectors: Vectors, top: Sequence[Prediction], least: float) -> list[Prediction]:
+    """`top` from `top_k`, less the sentences whose relevance is not above `least`."""
+    counts = (
+        (_probabilities(vectors, claim)[:2].sum(0) > least).sum() for claim in range(len(top))
+    )
+    return [
+        replace(found, predicted_evidence=found.predicted_evidence[:count])
+        for found, count in zip(top, counts, strict=True)
+    ]
+
+
+def two_hop(
+    cases: Sequence[Case], top: Sequence[Prediction], index: PageIndex, weights: HopWeights
+) -> list[Prediction]:
+    """`top` from `top_k` of 1, plus the best sentence by word overlap from a page that it names."""
+    predictions = []
+    for case, found in zip(cases, top, strict=True):
+        held = [sentence for sentence in case.candidates if sentence.id in found.predicted_evidence]
+        if held:
+            held += rank_hops(case.claim.text, held, named_sentences(held, index), weights)[:1]
+        predictions.append(replace(found, predicted_evidence=tuple(s.id for s in held)))
+    return predictions
 
 
 def oracle(cases: Sequence[Case]) -> list[Prediction]:

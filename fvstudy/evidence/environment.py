@@ -33,6 +33,13 @@ class States(NamedTuple):
     def select(self, rows: Tensor) -> "States":
         return States(*(part[rows] for part in self))
 
+    def distinct(self) -> tuple["States", Tensor]:
+        """One state for each claim and evidence, whatever the label; and which one each row is."""
+        number = self.claim
+        for column in self.chosen.T:  # far quicker than unique(dim=0)
+            number = (number * (column.max() + 2) + column + 1).unique(return_inverse=True)[1]
+        return self.select(torch.from_numpy(np.unique(number, return_index=True)[1])), number
+
     def add(self, action: Tensor) -> "States":
         return self._replace(chosen=self.chosen.scatter(1, self.size[:, None], action[:, None]))
 
@@ -89,14 +96,20 @@ class Environment:
                 members[claim, number, : len(group)] = group
         self._members = torch.from_numpy(members)
 
+    def is_gold(self, claim: Tensor, action: Tensor) -> Tensor:
+        return self._is_gold[self._first_row[claim] + action]
+
+    def holds_whole_group(self, states: States) -> Tensor:
+        members = self._members[states.claim]
+        held = (members[..., None] == states.chosen[:, None, None]).any(-1) | (members == NONE)
+        return (held.all(-1) & (members[..., 0] != NONE)).any(-1)
+
     def step(self, states: States, action: Tensor) -> tuple[States, Outcome]:
         after, gold_label = states.add(action), self.gold_label[states.claim]
-        members = self._members[states.claim]
-        held = (members[..., None] == after.chosen[:, None, None]).any(-1) | (members == NONE)
         return after, Outcome(
             label_is_right=states.label == gold_label,
             claim_is_nei=gold_label == LABELS.index(Label.NEI),
-            action_is_gold=self._is_gold[self._first_row[states.claim] + action],
-            holds_whole_group=(held.all(-1) & (members[..., 0] != NONE)).any(-1),
+            action_is_gold=self.is_gold(states.claim, action),
+            holds_whole_group=self.holds_whole_group(after),
             is_last=after.size == self._length[states.claim],
         )

@@ -3,15 +3,17 @@
 import json
 import re
 import sqlite3
+import tempfile
 import unicodedata
-from collections.abc import Collection, Iterable
-from contextlib import closing
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from fvstudy.data.fever import readable, readable_title
 from fvstudy.data.records import Page, Sentence, SentenceId
+from fvstudy.data.wikipedia import read_pages
 from fvstudy.progress import progress
-from fvstudy.storage import read_manifest, versioned_folder
+from fvstudy.storage import MANIFEST, read_manifest, versioned_folder
 
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
 _QUALIFIED = re.compile(r"(.+) \((.+)\)")
@@ -75,3 +77,14 @@ class PageIndex:
             Sentence(SentenceId(title, int(line)), readable(lines[line]))
             for line in sorted(lines, key=int)
         ]
+
+
+@contextmanager
+def open_corpus(path: Path) -> Iterator[PageIndex]:
+    """An index as it is; a dump, through an index that lasts as long as the block."""
+    if (path / MANIFEST).is_file():
+        yield PageIndex(path)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        build_index(read_pages(path), Path(scratch, "index"))
+        yield PageIndex(Path(scratch, "index"))

@@ -14,6 +14,7 @@ from fvstudy.storage import read_manifest, versioned_folder
 
 KIND = "agent"
 NONE = -1  # pads a sequence of sentences
+VALUES_AT_ONCE = {"cpu": 2**18, "cuda": 2**26}  # on a CPU, what stays in the cache
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
@@ -85,6 +86,7 @@ class QNetwork(nn.Module):
         super().__init__()
         self.variant, self.input_width = variant, input_width
         self.settings, self.runtime = settings, runtime
+        self._at_once = VALUES_AT_ONCE[runtime.device] // settings.width  # sentences
         seed_torch(seed)
         context, aggregator = variant.split("-")
         self.project_claim = nn.Linear(input_width, settings.width, bias=False)  # W of Eq. 7
@@ -110,10 +112,11 @@ class QNetwork(nn.Module):
             projected = self.project_sentence(sentences).float()
             evidence = torch.zeros_like(claim_vectors)
             for size in sizes.unique().tolist():  # by size, so that no layer ever reads padding
-                rows = sizes == size
-                items = projected[sequence[rows, :size]]
-                items[:, -1] += self.action_mark
-                evidence[rows] = self.aggregate(claim_vectors[rows], self.context(items)).float()
+                for rows in (sizes == size).nonzero()[:, 0].split(self._at_once // size):
+                    items = projected[sequence[rows, :size]]
+                    items[:, -1] += self.action_mark
+                    context = self.context(items)
+                    evidence[rows] = self.aggregate(claim_vectors[rows], context).float()
         # In fp32: the three digits of bf16 would tie actions and blur the thresholds.
         return self.value(torch.cat([claim_vectors, evidence], -1))
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fvstudy.data.records import LABELS
+from fvstudy.data.records import LABELS, Label
 from fvstudy.evidence.environment import States
 from fvstudy.evidence.network import NONE, QNetwork
 from fvstudy.evidence.vectors import Vectors
@@ -54,14 +54,23 @@ def open_actions(vectors: Vectors, states: States) -> Tensor:
     return (actions < counts[:, None]) & (states.chosen[:, :, None] != actions).all(1)
 
 
+def most_relevant(vectors: Vectors, claim: Tensor, is_open: Tensor, count: int) -> Tensor:
+    """`is_open` cut to the `count` actions that the encoder finds least likely to be NEI."""
+    rows = _look_up(vectors.offsets, claim)[:, None] + torch.arange(is_open.shape[1]) * is_open
+    nei = _look_up(vectors.probabilities, rows)[..., LABELS.index(Label.NEI)]
+    return is_open & (nei.masked_fill(~is_open, torch.inf).argsort(stable=True).argsort() < count)
+
+
 @torch.no_grad()
-def greedy(network: QNetwork, vectors: Vectors, states: States) -> tuple[Tensor, Tensor]:
+def greedy(
+    network: QNetwork, vectors: Vectors, states: States, shortlist: int | None = None
+) -> tuple[Tensor, Tensor]:
     """The best action of each episode, and its Q-value. Each must have an open action."""
     # One pass gives Q for every label, so episodes that hold the same evidence share it.
-    keys = torch.column_stack([states.claim, states.chosen])
-    keys, owner = keys.unique(dim=0, return_inverse=True)
-    distinct = States(keys[:, 0], keys[:, 1:], torch.zeros_like(keys[:, 0]))
+    distinct, owner = states.distinct()
     is_open = open_actions(vectors, distinct)
+    if shortlist:
+        is_open = most_relevant(vectors, distinct.claim, is_open, shortlist)
     state, action = is_open.nonzero().unbind(1)
     q = torch.full((*is_open.shape, len(LABELS)), -torch.inf)
     q[state, action] = q_values(network.eval(), vectors, distinct.select(state).add(action))
@@ -73,7 +82,9 @@ def epsilon_greedy(network: QNetwork, vectors: Vectors, states: States, epsilon:
     action = open_actions(vectors, states).float().multinomial(1)[:, 0]
     exploits = torch.rand(len(action)) >= epsilon
     if exploits.any():  # random moves never reach the network
-        action[exploits] = greedy(network, vectors, states.select(exploits))[0]
+        action[exploits] = greedy(
+            network, vectors, states.select(exploits), network.settings.shortlist
+        )[0]
     return action
 
 

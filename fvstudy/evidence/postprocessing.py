@@ -1,12 +1,13 @@
 """From Q-values to a label and evidence: Algorithms 3 and 4."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from fvstudy.data.records import LABELS, Prediction
 from fvstudy.evidence.cases import Case
+from fvstudy.evidence.network import NONE
 from fvstudy.evidence.policy import Rollouts
 from fvstudy.evidence.thresholds import best_threshold
 
@@ -90,3 +91,22 @@ def predict(
             cases, rollouts.picks, labels, found.side, found.step, strict=True
         )
     ]
+
+
+def _last_step(rollouts: Rollouts) -> Rollouts:
+    """With each Q-value but the last blanked, so that the peak is the whole sequence."""
+    size = (rollouts.picks[:, T] != NONE).sum(1)
+    is_last = np.arange(rollouts.q.shape[2]) == size[:, None, None] - 1
+    return rollouts._replace(q=np.where(is_last, rollouts.q, np.nan))
+
+
+def predict_five(
+    cases: Mapping[str, Sequence[Case]],
+    rollouts: Mapping[str, Rollouts],
+    raw: bool,
+    rule: MarginRule,
+) -> dict[str, list[Prediction]]:
+    """For FEVER@5, by split: every sentence, and the label from the last step's Q-values."""
+    last = {split: _last_step(rollouts[split]) for split in rollouts}
+    thresholds = None if raw else fit_thresholds(cases["dev"], last["dev"], rule)
+    return {split: predict(cases[split], last[split], thresholds, rule) for split in rollouts}

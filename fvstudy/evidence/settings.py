@@ -1,13 +1,34 @@
 """Settings of the evidence half."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast, get_args
 
 from pydantic import Field, model_validator
 
-from fvstudy.settings import Count, NonNegative, Positive, Section, Seed, Share, TrainingSettings
+from fvstudy.settings import (
+    Count,
+    EpochSettings,
+    NonNegative,
+    Positive,
+    Section,
+    Seed,
+    Share,
+    TrainingSettings,
+)
 
 # The context module, then the aggregator: T is a Transformer, A is attention.
 Variant = Literal["T-A", "T-T", "BiLSTM-A", "BiLSTM-T"]
+
+
+def parse_agent(name: str) -> tuple[Variant, int | None, str]:
+    """The variant, shortlist and system of a name in grid.agents: `T-A`, or `T-A+4` with a list."""
+    variant, plus, size = name.partition("+")
+    if variant not in get_args(Variant) or (plus and not (size.isdecimal() and int(size))):
+        raise ValueError(
+            f'"{name}" is not one of {", ".join(get_args(Variant))}, with or without +N'
+        )
+    if not plus:
+        return cast(Variant, variant), None, variant
+    return cast(Variant, variant), int(size), f"{variant}/shortlist-{size}"
 
 
 class RetrieveSettings(Section):
@@ -51,9 +72,19 @@ class AgentSettings(Section):
     importance_exponent: Share = 0.0  # 0 turns importance weights off, as in the authors' code
     last_reward: Literal["action", "group"] = "action"  # Eq. 2; their code wants a whole group
     margins: Literal["peak", "same_step"] = "peak"  # Algorithms 3 and 4; their code's is same_step
+    shortlist: Count | None = None  # in training, score only the most relevant actions
+    dev_claims: Count | None = None  # those that choose the epoch; thresholds use all
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
         if self.width % self.heads:
             raise ValueError(f"width {self.width} must be a multiple of heads, {self.heads}")
         return self
+
+
+class BeamSettings(EpochSettings):
+    """Its set verifier has the agent's size."""
+
+    key = "beam"
+    widths: list[Count] = Field([1, 2, 3, 4, 5], min_length=1)
+    seed: Seed = 0

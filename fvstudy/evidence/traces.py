@@ -19,8 +19,9 @@ class Trace:
 
 
 def to_traces(cases: Sequence[Case], rollouts: Rollouts) -> list[Trace]:
+    """Rounded, to keep them small in git."""
     return [
-        Trace(case.claim.id, picks.tolist(), q.tolist())
+        Trace(case.claim.id, picks.tolist(), q.astype(float).round(3).tolist())
         for case, picks, q in zip(cases, *rollouts, strict=True)
     ]
 

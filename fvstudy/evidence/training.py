@@ -32,7 +32,7 @@ def td_target(network: QNetwork, target: QNetwork, vectors: Vectors, batch: Tran
     next_value = torch.zeros_like(batch.reward)
     if not batch.done.all():
         states = batch.after.select(~batch.done)
-        action, _ = greedy(network, vectors, states)
+        action, _ = greedy(network, vectors, states, network.settings.shortlist)
         next_value[~batch.done] = own_q(target, vectors, states.add(action))
     return batch.reward + network.settings.discount * next_value
 

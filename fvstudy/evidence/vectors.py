@@ -1,5 +1,6 @@
 """The encoder's cached output for a list of cases. Candidates lie end to end, unpadded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -32,3 +33,9 @@ class Vectors:
 
     def rows(self, claim: int) -> slice:
         return slice(self.offsets[claim], self.offsets[claim + 1])
+
+    def select(self, claims: Sequence[int]) -> "Vectors":
+        """Those of `claims`, in memory."""
+        spans = [np.arange(*self.offsets[claim : claim + 2]) for claim in claims]
+        rows, offsets = np.concatenate(spans), np.cumsum([0, *map(len, spans)])
+        return Vectors(self.claims[claims], self.sentences[rows], self.probabilities[rows], offsets)

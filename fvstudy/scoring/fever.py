@@ -11,7 +11,15 @@ from fvstudy.scoring.join import in_gold_order
 
 MAX_EVIDENCE = 5
 # Means over the gold SUPPORTS and REFUTES claims, whatever was predicted; the rest are over all.
-VERIFIABLE_ONLY = ("precision", "recall", "f1", "mean_size", "empty_share")
+VERIFIABLE_ONLY = (
+    "precision",
+    "recall",
+    "f1",
+    "mean_size",
+    "empty_share",
+    "unnecessary",
+    "unnecessary_std",
+)
 
 
 class Tally(NamedTuple):
@@ -26,6 +34,8 @@ class Tally(NamedTuple):
     covered: float = 0
     size: float = 0
     empty: float = 0
+    unnecessary: float = 0  # sentences in no gold group
+    unnecessary_squared: float = 0
 
 
 def _tally(claim: Claim, prediction: Prediction) -> Tally:
@@ -36,6 +46,7 @@ def _tally(claim: Claim, prediction: Prediction) -> Tally:
         return Tally(1, right, right, right)
     evidence, gold = prediction.predicted_evidence[:MAX_EVIDENCE], claim.gold
     covered = any(set(group) <= set(evidence) for group in claim.groups)
+    unnecessary = sum(found not in gold for found in evidence)
     return Tally(
         claims=1,
         right=right,
@@ -47,6 +58,8 @@ def _tally(claim: Claim, prediction: Prediction) -> Tally:
         covered=covered,
         size=len(evidence),
         empty=not evidence,
+        unnecessary=unnecessary,
+        unnecessary_squared=unnecessary**2,
     )
 
 
@@ -66,6 +79,10 @@ def score_tallies(totals: np.ndarray) -> dict[str, float]:
     verifiable = total.verifiable or 1
     precision = total.precision / verifiable if total.verifiable else 1.0
     recall = total.covered / verifiable
+    unnecessary, recalled = (
+        total.unnecessary / verifiable,
+        total.claims - total.verifiable + total.covered,
+    )
     return {
         "fever": total.right_and_covered / total.claims,
         "label_accuracy": total.right / total.claims,
@@ -75,6 +92,10 @@ def score_tallies(totals: np.ndarray) -> dict[str, float]:
         "exact": total.right_and_exact / total.claims,
         "mean_size": total.size / verifiable,
         "empty_share": total.empty / verifiable,
+        # LA* of Table 4: label accuracy, leaving out the claims whose evidence was missed.
+        "la_star": total.right_and_covered / (recalled or 1),
+        "unnecessary": unnecessary,
+        "unnecessary_std": max(0, total.unnecessary_squared / verifiable - unnecessary**2) ** 0.5,
     }
 
 

@@ -14,6 +14,7 @@ retrieve:
   pages: 5
   sentences: 8
   agent_claims: 3000
+  policy_claims: 3000
   encoder_claims: 24000
   seed: 0
 
@@ -54,6 +55,61 @@ agent:
   importance_exponent: 0.0
   last_reward: action
   margins: peak
+  shortlist: null
+  dev_claims: 1000
+
+beam:
+  epochs: 8
+  batch_size: 64
+  learning_rate: 1.0e-3
+  weight_decay: 0.01
+  widths: [1, 2, 3, 4, 5]
+  seed: 0
+
+selector:
+  model: cross-encoder/ms-marco-MiniLM-L6-v2
+  max_tokens: 160
+  examples: 20000
+  batch_size: 48
+  learning_rate: 6.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 2
+  list_size: 4
+  rivals: 16
+  multi_share: 0.3
+  dev_lists: 500
+  seed: 0
+
+reader:
+  max_tokens: 192
+  examples: 11200
+  batch_size: 32
+  learning_rate: 3.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  evaluations: 2
+  multi_share: 0.18
+  dev_examples: 800
+  seed: 0
+
+tree:
+  max_evidence: 2
+  hop_sentences: 8
+  shortlist: 3
+  least_share: 0.05
+  least_part: 0.05
+
+policy:
+  width: 32
+  epochs: 30
+  batch_size: 128
+  learning_rate: 3.0e-3
+  weight_decay: 0.1
+  spare_reward: 0.3
+  multi_share: 0.09
+  seeds: [0, 1, 2]
 
 pairs:
   train: 4800
@@ -79,8 +135,8 @@ classifier:
   supervised_weight: 0.0875
 
 grid:
-  agents: [T-A]
-  agent_seeds: [0]
+  agents: [T-A, T-T, BiLSTM-A, BiLSTM-T, T-A+4]
+  agent_seeds: [0, 1, 2]
   schemes: [oa-ner]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}

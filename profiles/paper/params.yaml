@@ -14,6 +14,7 @@ retrieve:
   pages: 7
   sentences: null
   agent_claims: null
+  policy_claims: 9000
   encoder_claims: null
   seed: 0
 
@@ -54,6 +55,61 @@ agent:
   importance_exponent: 0.0
   last_reward: action
   margins: peak
+  shortlist: null
+  dev_claims: null
+
+beam:
+  epochs: 10
+  batch_size: 32
+  learning_rate: 2.0e-5
+  weight_decay: 0.01
+  widths: [1, 2, 3, 4, 5]
+  seed: 0
+
+selector:
+  model: cross-encoder/ms-marco-MiniLM-L6-v2
+  max_tokens: 256
+  examples: 800000
+  batch_size: 64
+  learning_rate: 3.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.1
+  evaluations: 5
+  list_size: 4
+  rivals: 16
+  multi_share: 0.3
+  dev_lists: 3000
+  seed: 0
+
+reader:
+  max_tokens: 320
+  examples: 200000
+  batch_size: 16
+  learning_rate: 5.0e-6
+  warmup: 0.1
+  weight_decay: 0.01
+  evaluations: 5
+  multi_share: 0.18
+  dev_examples: 6000
+  seed: 0
+
+tree:
+  max_evidence: 2
+  hop_sentences: 8
+  shortlist: 3
+  least_share: 0.05
+  least_part: 0.05
+
+policy:
+  width: 32
+  epochs: 30
+  batch_size: 128
+  learning_rate: 3.0e-3
+  weight_decay: 0.1
+  spare_reward: 0.3
+  multi_share: 0.09
+  seeds: [0, 1, 2]
 
 pairs:
   train: null
@@ -79,8 +135,8 @@ classifier:
   supervised_weight: 0.0875
 
 grid:
-  agents: [T-A]
-  agent_seeds: [0]
+  agents: [T-A, T-T, BiLSTM-A, BiLSTM-T]
+  agent_seeds: [0, 1, 2]
   schemes: [oa-ner]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}

@@ -1,0 +1,112 @@
+"""Beam search over sets of sentences with a supervised verifier: the paper's Table 6."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from fvstudy.evidence.environment import Environment, States
+from fvstudy.evidence.network import NONE, QNetwork
+from fvstudy.evidence.policy import Rollouts, candidate_counts, open_actions, q_values
+from fvstudy.evidence.postprocessing import F, N, T
+from fvstudy.evidence.settings import AgentSettings
+from fvstudy.evidence.vectors import Vectors
+from fvstudy.progress import progress
+from fvstudy.runtime import Runtime
+
+SETS_PER_CLAIM = 4
+
+
+def set_verifier(
+    input_width: int, settings: AgentSettings, runtime: Runtime, seed: int
+) -> QNetwork:
+    """The T-A network without its action mark, so that its outputs depend on the set alone."""
+    network = QNetwork("T-A", input_width, settings, runtime, seed)
+    network.action_mark.requires_grad_(False).zero_()
+    return network
+
+
+def draw_sets(
+    vectors: Vectors, environment: Environment, claims: Tensor, most: int
+) -> tuple[States, Tensor]:
+    """Random sets, half of them led by gold, and their labels: NEI unless a group is whole."""
+    claim = claims.repeat_interleave(SETS_PER_CLAIM)
+    empty = States(claim, torch.full((len(claim), most), NONE), torch.zeros_like(claim))
+    is_open = open_actions(vectors, empty)
+    gold = environment.is_gold(claim[:, None], torch.arange(is_open.shape[1]) * is_open)
+    keys = torch.rand(is_open.shape) + gold * (torch.rand(len(claim), 1) < 0.5)
+    order = keys.masked_fill(~is_open, -1).argsort(1, descending=True)[:, :most]
+    size = torch.randint(1, most + 1, (len(claim), 1)).minimum(is_open.sum(1, keepdim=True))
+    sets = empty._replace(chosen=order.masked_fill(torch.arange(order.shape[1]) >= size, NONE))
+    return sets, torch.where(environment.holds_whole_group(sets), environment.gold_label[claim], N)
+
+
+def verifier_loss(
+    network: QNetwork, vectors: Vectors, environment: Environment, claims: Tensor
+) -> Tensor:
+    sets, labels = draw_sets(vectors, environment, claims, network.settings.max_evidence)
+    return cross_entropy(q_values(network, vectors, sets), labels)
+
+
+class Beams(NamedTuple):
+    """For one width: the best set of each size, for T and for F."""
+
+    sets: np.ndarray  # [claims, 2, size, K], padded with NONE
+    probabilities: np.ndarray  # [claims, 2, size, labels]; NaN where candidates ran out
+
+    def rollouts(self, penalty: float = 0.0, largest: bool = False) -> Rollouts:
+        """In the agent's form, for its post-processing. A sentence costs `penalty`.
+
+        The picks are each side's best set, or its `largest`. NEI is scored on the leading side's
+        set: a search for it would always find an irrelevant sentence.
+        """
+        true, false = self.probabilities[:, T], self.probabilities[:, F]
+        nei = np.where(true[..., T] > false[..., F], true[..., N], false[..., N])
+        steps = np.arange(nei.shape[1])
+        q = np.stack([true[..., T], false[..., F], nei], 1) - penalty * steps
+        merit = np.where(np.isnan(q), -np.inf, steps if largest else q)[:, :N]
+        picks = np.take_along_axis(self.sets, merit.argmax(2)[..., None, None], 2)[:, :, 0]
+        return Rollouts(picks, q)
+
+
+@torch.no_grad()
+def search(network: QNetwork, vectors: Vectors, widths: Sequence[int]) -> dict[int, Beams]:
+    """All widths run together, so that a set which several reach is scored once."""
+    most = network.settings.max_evidence
+    shape = len(vectors), len(widths), 2, most
+    sets, probabilities = torch.full((*shape, most), NONE), torch.full((*shape, 3), torch.nan)
+    playable = candidate_counts(vectors, torch.arange(len(vectors))).nonzero()[:, 0]
+    for claims in progress(playable.split(network.settings.claims_per_rollout), "beam search"):
+        claim, lane, side = torch.cartesian_prod(
+            claims, torch.arange(len(widths)), torch.arange(2)
+        ).T
+        states = States(claim, torch.full((len(claim), most), NONE), side)
+        owner = torch.arange(len(claim))  # which search each state belongs to
+        for step in range(most):
+            if not len(owner):
+                break
+            row, action = open_actions(vectors, states).nonzero().unbind(1)
+            if not len(row):
+                break
+            states, owner = states.select(row).add(action), owner[row]
+            found, rank, kept = _rank(network.eval(), vectors, states, owner)
+            best = kept[rank == 0]
+            place = claim[owner[best]], lane[owner[best]], side[owner[best]], step
+            sets[place], probabilities[place] = states.chosen[best], found[best]
+            kept = kept[rank < torch.tensor(widths)[lane[owner[kept]]]]
+            states, owner = states.select(kept), owner[kept]
+    return {w: Beams(sets[:, i].numpy(), probabilities[:, i].numpy()) for i, w in enumerate(widths)}
+
+
+def _rank(
+    network: QNetwork, vectors: Vectors, states: States, owner: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Each state's probabilities; and the rank and row of each distinct set within its search."""
+    distinct, number = states._replace(chosen=states.chosen.sort(1, descending=True)[0]).distinct()
+    found = q_values(network, vectors, distinct).softmax(1)[number]
+    rows = torch.from_numpy(np.unique(owner * len(number) + number, return_index=True)[1])
+    rows = rows[np.lexsort((-found[rows, states.label[rows]].numpy(), owner[rows].numpy()))]
+    return found, torch.arange(len(rows)) - torch.searchsorted(owner[rows], owner[rows]), rows

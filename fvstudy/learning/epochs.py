@@ -1,0 +1,47 @@
+"""The training loop of the small networks that learn from cached numbers in seconds."""
+
+from collections.abc import Callable
+from statistics import fmean
+
+import torch
+from torch import Tensor, nn
+
+from fvstudy.learning.checkpoint import copy_weights
+from fvstudy.progress import progress
+from fvstudy.runtime import seed_torch
+from fvstudy.settings import EpochSettings
+
+
+def train_epochs(
+    model: nn.Module,
+    rows: Tensor,
+    loss_of: Callable[[Tensor], Tensor],
+    dev_score: Callable[[], float],
+    settings: EpochSettings,
+    seed: int,
+) -> list[dict[str, float]]:
+    """`loss_of` gets batches of `rows`. Keeps the epoch that is best on dev; returns the curve."""
+    optimizer = torch.optim.AdamW(
+        model.parameters(), weight_decay=settings.weight_decay, fused=True
+    )
+    best = copy_weights(model)
+    curve: list[dict[str, float]] = []
+    for epoch in progress(range(settings.epochs), "epochs"):
+        seed_torch(seed, epoch)
+        optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - epoch / settings.epochs)
+        model.train()
+        losses = []
+        for batch in rows[torch.randperm(len(rows))].split(settings.batch_size):
+            loss = loss_of(batch)
+            loss.backward()
+            nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimizer.step()
+            optimizer.zero_grad()
+            losses.append(loss.item())
+        model.eval()
+        score = dev_score()
+        if all(score >= point["dev_score"] for point in curve):
+            best = copy_weights(model)
+        curve.append({"epoch": epoch + 1, "loss": fmean(losses), "dev_score": score})
+    model.load_state_dict(best)
+    return curve
