@@ -16,6 +16,7 @@ retrieve:
   agent_claims: 36
   policy_claims: 30
   encoder_claims: null
+  dev_claims: null
   seed: 0
 
 finetune:

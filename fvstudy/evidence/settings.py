@@ -38,6 +38,7 @@ class RetrieveSettings(Section):
     agent_claims: Count | None = None  # held out from the encoder for the agent; null shares all
     policy_claims: Count = 9000  # held out from every encoder for the policy of `precise`
     encoder_claims: Count | None = None  # of the rest; null takes them all
+    dev_claims: Count | None = None  # a random draw, to save encoding; test is always whole
     seed: Seed = 0
 
 

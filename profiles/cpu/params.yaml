@@ -13,25 +13,26 @@ data:
 retrieve:
   pages: 5
   sentences: 8
-  agent_claims: 3000
+  agent_claims: 1800
   policy_claims: 3000
   encoder_claims: 24000
+  dev_claims: 1000
   seed: 0
 
 finetune:
   model: cross-encoder/nli-MiniLM2-L6-H768
   max_tokens: 128
-  examples: 16000
+  examples: 8000
   batch_size: 32
   learning_rate: 4.0e-5
   warmup: 0.1
   weight_decay: 0.01
   dropout: 0.0
-  evaluations: 4
+  evaluations: 2
   claim_first: false
   negative_share: 0.25
   freeze_embeddings: true
-  dev_pairs: 1000
+  dev_pairs: 400
   seed: 0
 
 agent:

@@ -16,6 +16,7 @@ retrieve:
   agent_claims: null
   policy_claims: 9000
   encoder_claims: null
+  dev_claims: null
   seed: 0
 
 finetune:
