@@ -4,12 +4,16 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 
 VENV := $(CURDIR)/.venv
 READY := .venv/.ready
+RUN = .venv/bin/fvstudy run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)")
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: study test lint lab env
+.PHONY: study verifier test lint lab env
 
 study: $(READY)
-	.venv/bin/fvstudy run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)")
+	$(RUN)
+
+verifier: $(READY)
+	$(RUN) verifier
 
 test: lint
 	.venv/bin/python -m pytest

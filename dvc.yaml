@@ -270,101 +270,60 @@ stages:
           cache: false
 
   selector:
-    cmd: fvstudy stage ${root}/notebooks/11_selector.ipynb work/notebooks/11_selector.ipynb
-    params: [runtime, selector]
-    deps:
-      - work/index
-      - work/cases/precise.parquet
-      - work/cases/dev.parquet
-      - ${root}/notebooks/11_selector.ipynb
-      - ${root}/fvstudy/errors.py
-      - ${root}/fvstudy/progress.py
-      - ${root}/fvstudy/runs.py
-      - ${root}/fvstudy/runtime.py
-      - ${root}/fvstudy/sampling.py
-      - ${root}/fvstudy/settings.py
-      - ${root}/fvstudy/storage.py
-      - ${root}/fvstudy/study.py
-      - ${root}/fvstudy/data/fever.py
-      - ${root}/fvstudy/data/records.py
-      - ${root}/fvstudy/data/rows.py
-      - ${root}/fvstudy/data/wikipedia.py
-      - ${root}/fvstudy/evidence/cases.py
-      - ${root}/fvstudy/evidence/hops.py
-      - ${root}/fvstudy/evidence/index.py
-      - ${root}/fvstudy/evidence/retrieval.py
-      - ${root}/fvstudy/evidence/settings.py
-      - ${root}/fvstudy/learning/checkpoint.py
-      - ${root}/fvstudy/learning/classifier.py
-      - ${root}/fvstudy/learning/finetuning.py
-      - ${root}/fvstudy/learning/pretrained.py
-      - ${root}/fvstudy/precise/selector.py
-      - ${root}/fvstudy/precise/settings.py
-      - ${root}/fvstudy/precise/steps.py
-    outs:
-      - work/selector
-      - work/notebooks/11_selector.ipynb
-      - runs/selector:
-          cache: false
-
-  reader:
-    cmd: fvstudy stage ${root}/notebooks/12_reader.ipynb work/notebooks/12_reader.ipynb
-    params: [runtime, reader]
-    deps:
-      - work/index
-      - work/cases/precise.parquet
-      - work/cases/dev.parquet
-      - work/encoder
-      - work/selector
-      - ${root}/notebooks/12_reader.ipynb
-      - ${root}/fvstudy/errors.py
-      - ${root}/fvstudy/progress.py
-      - ${root}/fvstudy/runs.py
-      - ${root}/fvstudy/runtime.py
-      - ${root}/fvstudy/sampling.py
-      - ${root}/fvstudy/settings.py
-      - ${root}/fvstudy/storage.py
-      - ${root}/fvstudy/study.py
-      - ${root}/fvstudy/data/fever.py
-      - ${root}/fvstudy/data/records.py
-      - ${root}/fvstudy/data/rows.py
-      - ${root}/fvstudy/data/wikipedia.py
-      - ${root}/fvstudy/evidence/cases.py
-      - ${root}/fvstudy/evidence/encoder.py
-      - ${root}/fvstudy/evidence/hops.py
-      - ${root}/fvstudy/evidence/index.py
-      - ${root}/fvstudy/evidence/retrieval.py
-      - ${root}/fvstudy/evidence/settings.py
-      - ${root}/fvstudy/learning/checkpoint.py
-      - ${root}/fvstudy/learning/classifier.py
-      - ${root}/fvstudy/learning/finetuning.py
-      - ${root}/fvstudy/learning/pretrained.py
-      - ${root}/fvstudy/precise/examples.py
-      - ${root}/fvstudy/precise/reader.py
-      - ${root}/fvstudy/precise/selector.py
-      - ${root}/fvstudy/precise/settings.py
-      - ${root}/fvstudy/precise/steps.py
-    outs:
-      - work/reader
-      - work/notebooks/12_reader.ipynb
-      - runs/reader:
-          cache: false
-
-  read:
-    foreach: [policy, dev, test, multi]
+    foreach: ${grid.verifiers}
     do:
-      cmd: >-
-        fvstudy stage ${root}/notebooks/13_read.ipynb work/notebooks/13_read@${item}.ipynb
-        split=${item}
-      params: [runtime, tree]
+      cmd: fvstudy stage ${root}/notebooks/11_selector.ipynb work/notebooks/11_selector.ipynb
+      params: [runtime, selector]
       deps:
         - work/index
-        - work/cases/${item}.parquet
-        - work/selector
-        - work/reader
-        - ${root}/notebooks/13_read.ipynb
+        - work/cases/precise.parquet
+        - work/cases/dev.parquet
+        - ${root}/notebooks/11_selector.ipynb
         - ${root}/fvstudy/errors.py
         - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runs.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/sampling.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/wikipedia.py
+        - ${root}/fvstudy/evidence/cases.py
+        - ${root}/fvstudy/evidence/hops.py
+        - ${root}/fvstudy/evidence/index.py
+        - ${root}/fvstudy/evidence/retrieval.py
+        - ${root}/fvstudy/evidence/settings.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/classifier.py
+        - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/precise/selector.py
+        - ${root}/fvstudy/precise/settings.py
+        - ${root}/fvstudy/precise/steps.py
+      outs:
+        - work/selector
+        - work/notebooks/11_selector.ipynb
+        - runs/selector:
+            cache: false
+
+  reader:
+    foreach: ${grid.verifiers}
+    do:
+      cmd: fvstudy stage ${root}/notebooks/12_reader.ipynb work/notebooks/12_reader.ipynb
+      params: [runtime, reader]
+      deps:
+        - work/index
+        - work/cases/precise.parquet
+        - work/cases/dev.parquet
+        - work/encoder
+        - work/selector
+        - ${root}/notebooks/12_reader.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runs.py
         - ${root}/fvstudy/runtime.py
         - ${root}/fvstudy/sampling.py
         - ${root}/fvstudy/settings.py
@@ -384,28 +343,33 @@ stages:
         - ${root}/fvstudy/learning/classifier.py
         - ${root}/fvstudy/learning/finetuning.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/precise/examples.py
         - ${root}/fvstudy/precise/reader.py
-        - ${root}/fvstudy/precise/reading.py
         - ${root}/fvstudy/precise/selector.py
         - ${root}/fvstudy/precise/settings.py
         - ${root}/fvstudy/precise/steps.py
-        - ${root}/fvstudy/precise/tree.py
       outs:
-        - work/trees/${item}.parquet
-        - work/notebooks/13_read@${item}.ipynb
+        - work/reader
+        - work/notebooks/12_reader.ipynb
+        - runs/reader:
+            cache: false
 
-  verifier:
-    cmd: fvstudy stage ${root}/notebooks/14_policy.ipynb work/notebooks/14_policy.ipynb
-    params: [retrieve, tree, policy]
+  read:
+    matrix:
+      system: ${grid.verifiers}
+      split: [policy, dev, test, multi]
+    cmd: >-
+      fvstudy stage ${root}/notebooks/13_read.ipynb work/notebooks/13_read@${item.split}.ipynb
+      split=${item.split}
+    params: [runtime, tree]
     deps:
-      - work/trees/policy.parquet
-      - work/trees/dev.parquet
+      - work/index
+      - work/cases/${item.split}.parquet
       - work/selector
       - work/reader
-      - ${root}/notebooks/14_policy.ipynb
+      - ${root}/notebooks/13_read.ipynb
       - ${root}/fvstudy/errors.py
       - ${root}/fvstudy/progress.py
-      - ${root}/fvstudy/runs.py
       - ${root}/fvstudy/runtime.py
       - ${root}/fvstudy/sampling.py
       - ${root}/fvstudy/settings.py
@@ -421,76 +385,121 @@ stages:
       - ${root}/fvstudy/evidence/index.py
       - ${root}/fvstudy/evidence/retrieval.py
       - ${root}/fvstudy/evidence/settings.py
-      - ${root}/fvstudy/evidence/thresholds.py
       - ${root}/fvstudy/learning/checkpoint.py
       - ${root}/fvstudy/learning/classifier.py
-      - ${root}/fvstudy/learning/epochs.py
       - ${root}/fvstudy/learning/finetuning.py
       - ${root}/fvstudy/learning/pretrained.py
-      - ${root}/fvstudy/precise/ablations.py
-      - ${root}/fvstudy/precise/features.py
-      - ${root}/fvstudy/precise/policy.py
       - ${root}/fvstudy/precise/reader.py
       - ${root}/fvstudy/precise/reading.py
       - ${root}/fvstudy/precise/selector.py
       - ${root}/fvstudy/precise/settings.py
       - ${root}/fvstudy/precise/steps.py
-      - ${root}/fvstudy/precise/training.py
       - ${root}/fvstudy/precise/tree.py
-      - ${root}/fvstudy/precise/verifier.py
-      - ${root}/fvstudy/scoring/fever.py
-      - ${root}/fvstudy/scoring/join.py
     outs:
-      - work/policy
-      - ${root}/models/${profile}/verifier
-      - work/notebooks/14_policy.ipynb
-      - runs/policy:
-          cache: false
+      - work/trees/${item.split}.parquet
+      - work/notebooks/13_read@${item.split}.ipynb
+
+  verifier:
+    foreach: ${grid.verifiers}
+    do:
+      cmd: fvstudy stage ${root}/notebooks/14_policy.ipynb work/notebooks/14_policy.ipynb
+      params: [retrieve, tree, policy]
+      deps:
+        - work/trees/policy.parquet
+        - work/trees/dev.parquet
+        - work/selector
+        - work/reader
+        - ${root}/notebooks/14_policy.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runs.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/sampling.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/wikipedia.py
+        - ${root}/fvstudy/evidence/cases.py
+        - ${root}/fvstudy/evidence/encoder.py
+        - ${root}/fvstudy/evidence/hops.py
+        - ${root}/fvstudy/evidence/index.py
+        - ${root}/fvstudy/evidence/retrieval.py
+        - ${root}/fvstudy/evidence/settings.py
+        - ${root}/fvstudy/evidence/thresholds.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/classifier.py
+        - ${root}/fvstudy/learning/epochs.py
+        - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/precise/ablations.py
+        - ${root}/fvstudy/precise/features.py
+        - ${root}/fvstudy/precise/policy.py
+        - ${root}/fvstudy/precise/reader.py
+        - ${root}/fvstudy/precise/reading.py
+        - ${root}/fvstudy/precise/selector.py
+        - ${root}/fvstudy/precise/settings.py
+        - ${root}/fvstudy/precise/steps.py
+        - ${root}/fvstudy/precise/training.py
+        - ${root}/fvstudy/precise/tree.py
+        - ${root}/fvstudy/precise/verifier.py
+        - ${root}/fvstudy/scoring/fever.py
+        - ${root}/fvstudy/scoring/join.py
+      outs:
+        - work/policy
+        - ${root}/models/${profile}/verifier
+        - work/notebooks/14_policy.ipynb
+        - runs/policy:
+            cache: false
 
   precise:
-    cmd: fvstudy stage ${root}/notebooks/15_precise.ipynb work/notebooks/15_precise.ipynb
-    params: [tree, policy.seeds]
-    deps:
-      - work/index
-      - work/cases/dev.parquet
-      - work/cases/test.parquet
-      - work/cases/multi.parquet
-      - work/trees/dev.parquet
-      - work/trees/test.parquet
-      - work/trees/multi.parquet
-      - work/policy
-      - ${root}/notebooks/15_precise.ipynb
-      - ${root}/fvstudy/errors.py
-      - ${root}/fvstudy/progress.py
-      - ${root}/fvstudy/runs.py
-      - ${root}/fvstudy/runtime.py
-      - ${root}/fvstudy/settings.py
-      - ${root}/fvstudy/storage.py
-      - ${root}/fvstudy/study.py
-      - ${root}/fvstudy/data/fever.py
-      - ${root}/fvstudy/data/records.py
-      - ${root}/fvstudy/data/rows.py
-      - ${root}/fvstudy/data/wikipedia.py
-      - ${root}/fvstudy/evidence/cases.py
-      - ${root}/fvstudy/evidence/hops.py
-      - ${root}/fvstudy/evidence/index.py
-      - ${root}/fvstudy/evidence/retrieval.py
-      - ${root}/fvstudy/evidence/settings.py
-      - ${root}/fvstudy/evidence/thresholds.py
-      - ${root}/fvstudy/learning/checkpoint.py
-      - ${root}/fvstudy/learning/epochs.py
-      - ${root}/fvstudy/precise/ablations.py
-      - ${root}/fvstudy/precise/features.py
-      - ${root}/fvstudy/precise/losses.py
-      - ${root}/fvstudy/precise/policy.py
-      - ${root}/fvstudy/precise/settings.py
-      - ${root}/fvstudy/precise/steps.py
-      - ${root}/fvstudy/precise/training.py
-      - ${root}/fvstudy/precise/tree.py
-    outs:
-      - work/notebooks/15_precise.ipynb
-      - runs/precise:
-          cache: false
+    foreach: ${grid.verifiers}
+    do:
+      cmd: fvstudy stage ${root}/notebooks/15_precise.ipynb work/notebooks/15_precise.ipynb
+      params: [tree, policy.seeds]
+      deps:
+        - work/index
+        - work/cases/dev.parquet
+        - work/cases/test.parquet
+        - work/cases/multi.parquet
+        - work/trees/dev.parquet
+        - work/trees/test.parquet
+        - work/trees/multi.parquet
+        - work/policy
+        - ${root}/notebooks/15_precise.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runs.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/wikipedia.py
+        - ${root}/fvstudy/evidence/cases.py
+        - ${root}/fvstudy/evidence/hops.py
+        - ${root}/fvstudy/evidence/index.py
+        - ${root}/fvstudy/evidence/retrieval.py
+        - ${root}/fvstudy/evidence/settings.py
+        - ${root}/fvstudy/evidence/thresholds.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/epochs.py
+        - ${root}/fvstudy/precise/ablations.py
+        - ${root}/fvstudy/precise/features.py
+        - ${root}/fvstudy/precise/losses.py
+        - ${root}/fvstudy/precise/policy.py
+        - ${root}/fvstudy/precise/settings.py
+        - ${root}/fvstudy/precise/steps.py
+        - ${root}/fvstudy/precise/training.py
+        - ${root}/fvstudy/precise/tree.py
+      outs:
+        - work/notebooks/15_precise.ipynb
+        - runs/precise:
+            cache: false
 
   pairs:
     cmd: fvstudy stage ${root}/notebooks/21_pairs.ipynb work/notebooks/21_pairs.ipynb
@@ -590,29 +599,34 @@ stages:
 
   evaluate:
     cmd: fvstudy stage ${root}/notebooks/31_evaluate.ipynb work/notebooks/31_evaluate.ipynb
-    params: [grid]
+    params: [grid, policy.seeds]
     deps:
       - work/data/fever/origin.json
       - work/data/fnc/origin.json
+      - work/index
       - work/cases
       - work/pairs/plain
-      - runs/baselines
-      - runs/agent
-      - runs/beam
-      - runs/precise
-      - runs/majority
-      - runs/classifier
+      - runs
       - ${root}/notebooks/31_evaluate.ipynb
       - ${root}/fvstudy/errors.py
       - ${root}/fvstudy/grid.py
+      - ${root}/fvstudy/progress.py
       - ${root}/fvstudy/runs.py
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/fever.py
       - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/cases.py
+      - ${root}/fvstudy/evidence/index.py
       - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/precise/settings.py
+      - ${root}/fvstudy/report/cases.py
       - ${root}/fvstudy/report/evaluation.py
+      - ${root}/fvstudy/report/intervals.py
+      - ${root}/fvstudy/report/leads.py
       - ${root}/fvstudy/report/results.py
       - ${root}/fvstudy/scoring/fever.py
       - ${root}/fvstudy/scoring/join.py
@@ -634,16 +648,8 @@ stages:
     deps:
       - ${root}/reports/${profile}/results.csv
       - work/cases
-      - work/index
       - work/notebooks
-      - runs/finetune
-      - runs/baselines
-      - runs/agent
-      - runs/selector
-      - runs/reader
-      - runs/policy
-      - runs/precise
-      - runs/classifier
+      - runs
       - ${root}/fvstudy/report/page.html
       - ${root}/notebooks/32_report.ipynb
       - ${root}/fvstudy/errors.py
@@ -666,6 +672,7 @@ stages:
       - ${root}/fvstudy/evidence/vectors.py
       - ${root}/fvstudy/report/figures.py
       - ${root}/fvstudy/report/findings.py
+      - ${root}/fvstudy/report/leads.py
       - ${root}/fvstudy/report/page.py
       - ${root}/fvstudy/report/results.py
       - ${root}/fvstudy/report/tables.py

@@ -120,7 +120,7 @@ pairs:
   seed: 0
 
 mask:
-  ner_model: dslim/bert-base-NER
+  ner_model: dslim/distilbert-NER
   dates_and_ordinals: true
 
 classifier:
@@ -138,6 +138,7 @@ classifier:
 grid:
   agents: [T-A]
   agent_seeds: [0]
+  verifiers: [precise]
   schemes: [oa-ner]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}

@@ -12,9 +12,15 @@ PROFILE_SETTINGS = Path("params.yaml")  # DVC runs a stage in its profile's fold
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    from fvstudy.grid import GridSettings
     from fvstudy.pipeline.profiles import DATA_LINK, find_settings, prepare, reproduce
 
     study = prepare(find_settings(arguments.profile), arguments.data)
+    if "verifier" in arguments.stages and not study.settings(GridSettings).verifiers:
+        raise StudyError(
+            f"{study.settings_path}: this profile builds no verifier; "
+            "set grid.verifiers to [precise]"
+        )
     if (study.folder / DATA_LINK).exists():
         print(f"Data: {(study.folder / DATA_LINK).resolve()}", flush=True)
     status = reproduce(study, arguments.stages)

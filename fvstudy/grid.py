@@ -24,6 +24,7 @@ class GridSettings(Section):
     key = "grid"
     agents: list[str] = Field(min_length=1)
     agent_seeds: list[Seed] = Field(min_length=1)
+    verifiers: list[Literal["precise"]] = Field(max_length=1)  # [] leaves out its costly stages
     schemes: list[Literal["oa-ner"]] = Field(min_length=1)
     classifiers: dict[str, ClassifierRun] = Field(min_length=1)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from fvstudy.data.records import Claim, Sentence, SentenceId
+from fvstudy.data.records import LABELS, Claim, Label, Sentence, SentenceId
 from fvstudy.evidence.cases import Case
 from fvstudy.evidence.vectors import Vectors
 
@@ -35,6 +35,19 @@ def random_vectors(counts, width=8, seed=0):
         rng.dirichlet(np.ones(3), sum(counts)),
         np.cumsum([0, *counts]),
     )
+
+
+def toy_task(claims, seed):
+    """One of four candidates is gold, and its vector shows the label."""
+    rng, vectors, cases = np.random.default_rng(seed), random_vectors([4] * claims, seed=seed), []
+    vectors.sentences[:] *= 0.1
+    vectors.claims[:] *= 0.1
+    for number in range(claims):
+        label, gold = LABELS[number % 3], int(rng.integers(4))
+        groups = [] if label == Label.NEI else [[gold]]
+        vectors.sentences[4 * number + gold, number % 3] += len(groups)
+        cases.append(case(label, 4, *groups, claim_id=str(number)))
+    return cases, vectors
 
 
 def write_jsonl(path, *records):

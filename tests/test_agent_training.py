@@ -2,11 +2,9 @@ import math
 from itertools import count
 from typing import get_args
 
-import numpy as np
 import pytest
 import torch
 
-from fvstudy.data.records import LABELS, Label
 from fvstudy.evidence.environment import Environment, States, action_reward
 from fvstudy.evidence.network import NONE, QNetwork
 from fvstudy.evidence.policy import roll_out
@@ -16,7 +14,7 @@ from fvstudy.evidence.settings import AgentSettings, Variant
 from fvstudy.evidence.training import epsilon, td_loss, td_target, train
 from fvstudy.runtime import Runtime
 from fvstudy.scoring.fever import score_fever
-from tests.helpers import case, random_vectors, same_weights
+from tests.helpers import random_vectors, same_weights, toy_task
 
 SETTINGS = AgentSettings(
     width=16, heads=2, layers=1, feedforward=32, max_evidence=2, claims_per_rollout=12,
@@ -59,19 +57,6 @@ def test_eqs_8_and_11_are_the_huber_loss_of_the_error(worked_case):
 def test_epsilon_decays_as_in_the_paper():
     assert epsilon(0, AgentSettings()) == pytest.approx(0.9)
     assert epsilon(2000, AgentSettings()) == pytest.approx(0.05 + 0.85 / math.e)
-
-
-def toy_task(claims, seed):
-    """One of four candidates is gold, and its vector shows the label."""
-    rng, vectors, cases = np.random.default_rng(seed), random_vectors([4] * claims, seed=seed), []
-    vectors.sentences[:] *= 0.1
-    vectors.claims[:] *= 0.1
-    for number in range(claims):
-        label, gold = LABELS[number % 3], int(rng.integers(4))
-        groups = [] if label == Label.NEI else [[gold]]
-        vectors.sentences[4 * number + gold, number % 3] += len(groups)
-        cases.append(case(label, 4, *groups, claim_id=str(number)))
-    return cases, vectors
 
 
 def trained(variant="T-A", seed=0, dev_score=lambda: 0.0, checkpoint=None, **changes):

@@ -1,6 +1,7 @@
 """The report's figures."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 
 import matplotlib
@@ -15,6 +16,7 @@ from fvstudy.evidence.postprocessing import F, Margins, N, T, Thresholds
 from fvstudy.report.results import Results, confusion_metric
 
 PALETTE = sns.color_palette("colorblind")
+MARKERS = "osD^vP<>X*h"
 LABEL_COLOURS = dict(zip(LABELS, (PALETTE[0], PALETTE[3], PALETTE[7]), strict=True))
 
 
@@ -43,7 +45,7 @@ def learning_curves(curves: Mapping[str, tuple[pd.DataFrame, str]]) -> Figure:
     for top, bottom, (title, (curve, score)) in zip(
         panels, panels[len(curves) :], curves.items(), strict=False
     ):
-        colours = PALETTE[: curve["system"].nunique()]
+        colours = sns.color_palette("colorblind", curve["system"].nunique())
         for axes, column in ((top, "dev_score"), (bottom, "loss")):
             sns.lineplot(
                 curve, x=curve.columns[0], y=column, hue="system", style="system", markers=True,
@@ -52,6 +54,27 @@ def learning_curves(curves: Mapping[str, tuple[pd.DataFrame, str]]) -> Figure:
         top.set(title=title, ylabel=score)
         bottom.set(ylabel="training loss")
         bottom.legend(title=None, frameon=False, fontsize="small")
+    return figure
+
+
+def precision_recall(results: Results) -> Figure:
+    """A point for each system of one evaluation set, over lines of equal F1."""
+    figure = Figure(figsize=(6.6, 3.8), layout="constrained")
+    axes, grid = figure.add_subplot(), np.linspace(1, 100, 100)
+    f1 = 2 * np.outer(grid, grid) / np.add.outer(grid, grid)
+    lines = axes.contour(grid, grid, f1, range(40, 100, 10), colors="0.75", linewidths=0.7)
+    axes.clabel(lines, fmt="F1 %d", fontsize="x-small", colors="0.4")
+    recalls = []
+    for system, colour, marker in zip(results.distinct("system"), cycle(PALETTE), cycle(MARKERS)):
+        own = results.where(system=system)
+        recalls.append(100 * own.mean("recall"))
+        axes.plot(
+            recalls[-1], 100 * own.mean("precision"), marker, color=colour, label=system,
+            markersize=9, markerfacecolor="none", markeredgewidth=1.6, clip_on=False,
+        )  # fmt: skip
+    axes.set(xlabel="recall, %", ylabel="precision, %", xlim=(min(recalls) - 5, 100), ylim=(0, 100))
+    figure.legend(loc="outside right upper", frameon=False)
+    sns.despine(figure)
     return figure
 
 

@@ -1,9 +1,13 @@
 """The report's opening statements. Each verdict and number is computed from results.csv."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from fvstudy.report.leads import PRECISE, Lead, agent_leads, paper_claims, precise_leads
 from fvstudy.report.results import Results, difference_metric
-from fvstudy.report.wording import DOMAIN_NAMES, METRIC_NAMES, direction, number
+from fvstudy.report.wording import DOMAIN_NAMES, METRIC_NAMES, NOT_SHARES, direction, number
+
+ABOVE, BELOW, LEVEL = "is above", "is below", "cannot be told from"
 
 
 class Finding(NamedTuple):
@@ -11,43 +15,80 @@ class Finding(NamedTuple):
     detail: str
 
 
-def standing(results: Results, system: str, rival: str, metric: str) -> str:
+class Verdict(NamedTuple):
+    claim: str
+    verdict: str
+    detail: str
+
+
+def _interval(results: Results, lead: Lead) -> tuple[float, float]:
+    return results.where(system=lead.system).interval(difference_metric(lead.metric, lead.rival))
+
+
+def standing(results: Results, lead: Lead) -> str:
     """Whether the 95% interval of the lead lies above zero, below it, or across it."""
-    low, high = results.where(system=system).interval(difference_metric(metric, rival))
-    return "is above" if low > 0 else "is below" if high < 0 else "cannot be told from"
+    low, high = _interval(results, lead)
+    return ABOVE if low > 0 else BELOW if high < 0 else LEVEL
 
 
-def _figures(results: Results, system: str, rival: str, metric: str) -> str:
-    own, lead = results.where(system=system), difference_metric(metric, rival)
-    low, high = own.interval(lead)
-    return (
-        f"{number(metric, own.mean(metric))}% against "
-        f"{number(metric, results.where(system=rival).mean(metric))}% "
-        f"({100 * own.mean(lead):+.1f} points, interval {100 * low:+.1f} to {100 * high:+.1f})"
-    )
-
-
-def compare(results: Results, system: str, rival: str, metric: str, setting: str = "") -> Finding:
-    verdict = standing(results, system, rival, metric)
+def compare(results: Results, lead: Lead, setting: str = "") -> Finding:
+    system, rival, metric = lead
+    own, other = (results.where(system=name) for name in (system, rival))
+    ahead = own.mean(difference_metric(metric, rival))
+    by, low, high = (number(metric, value, "+") for value in (ahead, *_interval(results, lead)))
+    percent, points = ("", "") if metric in NOT_SHARES else ("%", " points")
     return Finding(
-        f"{setting}{system} {verdict} {rival} on {METRIC_NAMES[metric]}:",
-        f"{_figures(results, system, rival, metric)}.",
+        f"{setting}{system} {standing(results, lead)} {rival} on {METRIC_NAMES[metric]}:",
+        f"{number(metric, own.mean(metric))}{percent} against "
+        f"{number(metric, other.mean(metric))}{percent} ({by}{points}, interval {low} to {high}).",
     )
+
+
+def judge(results: Results, claim: str, leads: Sequence[Lead]) -> Verdict:
+    """One lead below zero refutes a claim; it holds only if all are above. The worst is shown."""
+    needed = {system for lead in leads for system in (lead.system, lead.rival)}
+    if absent := sorted(needed - set(results.distinct("system"))):
+        return Verdict(claim, "not tested", f"This profile does not run {', '.join(absent)}.")
+    if not leads:
+        return Verdict(claim, "not tested", "This profile runs none of its systems.")
+    worst = min(
+        leads,
+        key=lambda lead: (
+            (BELOW, LEVEL, ABOVE).index(standing(results, lead)),
+            _interval(results, lead),
+        ),
+    )
+    verdicts = {ABOVE: "holds", BELOW: "does not hold", LEVEL: "cannot tell at this size"}
+    among = f"The least favourable of {len(leads)} comparisons: " if len(leads) > 1 else ""
+    detail = " ".join(compare(results, worst, among))
+    return Verdict(claim, verdicts[standing(results, worst)], detail)
+
+
+def paper_verdicts(results: Results) -> list[Verdict]:
+    test = results.where(study="evidence", eval="test")
+    return [judge(test, *entry) for entry in paper_claims(test.distinct("system")).items()]
 
 
 def evidence_findings(results: Results, agent: str) -> list[Finding]:
     test = results.where(study="evidence", eval="test")
     own, oracle = test.where(system=agent), test.where(system="oracle")
+    size = Finding(
+        f"{agent} returns {own.mean('mean_size'):.2f} sentences for a verifiable claim.",
+        f"Its recall is {own.mean('recall'):.1%}; "
+        f"the candidates allow {oracle.mean('recall'):.1%}.",
+    )
+    return [*(compare(test, lead) for lead in agent_leads(agent)), size]
+
+
+def precise_findings(results: Results, agent: str) -> list[Finding]:
+    """None in a profile that does not run it."""
+    if PRECISE not in results.distinct("system"):
+        return []
     return [
-        compare(test, agent, "top-5", "f1"),
-        compare(test, agent, "top-1", "f1"),
-        compare(test, agent, "top-1", "label_accuracy"),
-        compare(test, agent, f"{agent}/raw", "label_accuracy"),
-        Finding(
-            f"{agent} returns {own.mean('mean_size'):.2f} sentences for a verifiable claim.",
-            f"Its recall is {own.mean('recall'):.1%}; "
-            f"the candidates allow {oracle.mean('recall'):.1%}.",
-        ),
+        compare(results.where(study="evidence", eval=evaluation), lead, f"On {evaluation}, ")
+        for evaluation, leads in precise_leads(agent).items()
+        for lead in leads
+        if evaluation in results.distinct("eval")
     ]
 
 
@@ -56,10 +97,8 @@ def transfer_findings(results: Results) -> list[Finding]:
     findings = []
     for source, target in zip(DOMAIN_NAMES, reversed(DOMAIN_NAMES), strict=True):
         crossed = results.where(study="transfer", train=source, eval=target)
-        systems, setting = crossed.distinct("system"), f"{direction(source, target)}: "
-        trained = [system for system in systems if system != "majority"]
-        if "lex" in systems:
-            others = [system for system in trained if system != "lex"]
-            findings += [compare(crossed, system, "lex", "macro_f1", setting) for system in others]
-        findings += [compare(crossed, s, "majority", "accuracy", setting) for s in trained[:1]]
+        trained = [system for system in crossed.distinct("system") if system != "majority"]
+        leads = [Lead(s, "lex", "macro_f1") for s in trained if s != "lex" and "lex" in trained]
+        leads += [Lead(system, "majority", "accuracy") for system in trained[:1]]
+        findings += [compare(crossed, lead, f"{direction(source, target)}: ") for lead in leads]
     return findings

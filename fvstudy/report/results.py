@@ -51,6 +51,9 @@ class Results:
         matches = (self.rows[list(wanted)] == pd.Series(wanted)).all(axis="columns")
         return Results(self.rows[matches])
 
+    def among(self, systems: Iterable[str]) -> "Results":
+        return Results(self.rows[self.rows["system"].isin(list(systems))])
+
     def distinct(self, column: str) -> list[str]:
         return self.rows[column].unique().tolist()
 

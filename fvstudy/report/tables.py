@@ -4,12 +4,22 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fvstudy.data.records import Stage
+from fvstudy.report.leads import PRECISE
 from fvstudy.report.results import Results
 from fvstudy.report.wording import DOMAIN_NAMES, METRIC_NAMES, direction, number
 
 EVIDENCE_METRICS = (
-    "label_accuracy", "fever", "exact", "precision", "recall", "f1", "mean_size", "empty_share",
+    "label_accuracy", "fever", "fever_at_5", "exact", "precision", "recall", "f1", "mean_size",
+    "empty_share",
 )  # fmt: skip
+MULTI_METRICS = ("label_accuracy", "exact", "precision", "recall", "f1", "mean_size")
+TUNED_ON_DEV = "Checkpoints and thresholds were chosen on these claims, which flatters the scores."
+SEVERAL = {
+    "multi": "The claims that need several sentences: of FEVER's paper_dev on the subset, where "
+    "their pages are mostly partial and so flatter every system; of dev on other data.",
+    "test-multi": "The claims of test that need several sentences.",
+}
 
 
 class Cell(NamedTuple):
@@ -45,18 +55,55 @@ def _table(results: Results, title: str, note: str, metrics: Sequence[str]) -> T
     return Table(title, f"{source} {note}".strip(), [METRIC_NAMES[m] for m in metrics], rows)
 
 
-def evidence_table(results: Results, split: str) -> Table:
-    own = results.where(study="evidence", eval=split)
-    note = f"Precision and the columns after it are over the {own.size('f1'):,} verifiable claims."
-    if split == "dev":
-        note += " Checkpoints and thresholds were chosen on them, which flatters these scores."
-    return _table(own, f"Evidence and labels on {split}", note, EVIDENCE_METRICS)
+def evidence_table(results: Results, evaluation: str, title: str, note: str = "") -> Table:
+    own = results.where(study="evidence", eval=evaluation)
+    note += f" Precision and the columns after it are over {own.size('f1'):,} verifiable claims."
+    return _table(own, title, note.strip(), EVIDENCE_METRICS)
 
 
-def threshold_table(results: Results) -> Table:
-    dev = results.where(study="evidence", eval="dev")
-    metrics = ("alpha_t", "alpha_f", "alpha_n")
-    return _table(dev, "Thresholds from Algorithm 4", "Fitted on dev, in units of Q.", metrics)
+def evidence_tables(results: Results) -> dict[str, Table]:
+    """By their names in page.html. Those that the profile has no rows for are left out."""
+    results = results.where(study="evidence")
+    systems, evaluations = results.distinct("system"), results.distinct("eval")
+    ablations = [system for system in systems if system.startswith(f"{PRECISE}/")]
+    beams = [system for system in systems if system.startswith("beam-")]
+    main = results.among(system for system in systems if system not in ablations + beams)
+    # Post-processing changes only the label, and claim-only has no evidence to judge.
+    brief = main.among(s for s in systems if not s.endswith("/raw") and s != "claim-only")
+    tables = {
+        "test": evidence_table(main, "test", "Evidence and labels on test (the paper's Table 3)"),
+        "dev": evidence_table(main, "dev", "The same on dev", TUNED_ON_DEV),
+        "beam": evidence_table(results.among(beams), "test", "Beam search on test (Table 6)"),
+        "thresholds": _table(
+            results.where(eval="dev"), "Thresholds from Algorithm 4 (Table 2)",
+            "Fitted on dev; in units of Q, or of probability for a beam.",
+            ("alpha_t", "alpha_f", "alpha_n"),
+        ),
+        "spare": _table(
+            brief.where(eval="test"), "LA* and unnecessary sentences on test (Tables 4 and 5)",
+            "LA* is label accuracy without the verifiable claims whose evidence was missed. "
+            "An unnecessary sentence is in no gold group.",
+            ("label_accuracy", "la_star", "unnecessary", "unnecessary_std"),
+        ),
+    }  # fmt: skip
+    for name, note in SEVERAL.items():
+        if name in evaluations:
+            tables[name] = _table(brief.where(eval=name), name, note, MULTI_METRICS)
+    if PRECISE in systems:
+        tables |= _precise_tables(results.among([PRECISE, *ablations]))
+    return tables
+
+
+def _precise_tables(own: Results) -> dict[str, Table]:
+    tables = {}
+    for name in {"test", "multi"}.intersection(own.distinct("eval")):
+        rows = own.where(eval=name)
+        tables[f"ablations-{name}"] = _table(rows, f"Ablations on {name}", "", MULTI_METRICS)
+        tables[f"losses-{name}"] = _table(
+            rows, f"Where claims of {name} are lost", "In percent of all claims.",
+            [f"lost/{stage}" for stage in Stage],
+        )  # fmt: skip
+    return tables
 
 
 def transfer_tables(results: Results) -> list[Table]:

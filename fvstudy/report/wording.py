@@ -5,12 +5,20 @@ import math
 METRIC_NAMES = {
     "label_accuracy": "label accuracy",
     "fever": "FEVER score",
+    "fever_at_5": "FEVER@5",
     "exact": "exact",
     "precision": "precision",
     "recall": "recall",
     "f1": "evidence F1",
     "mean_size": "mean size",
     "empty_share": "empty",
+    "la_star": "LA*",
+    "unnecessary": "unnecessary sentences",
+    "unnecessary_std": "their deviation over claims",
+    "lost/retrieval": "retrieval",
+    "lost/selection": "selection",
+    "lost/stopping": "stopping",
+    "lost/label": "label",
     "accuracy": "accuracy",
     "macro_f1": "macro-F1",
     "fnc_score": "FNC score",
@@ -19,14 +27,14 @@ METRIC_NAMES = {
     "alpha_n": "N threshold",
 }
 DOMAIN_NAMES = {"fever": "FEVER", "fnc": "FNC"}
-_NOT_SHARES = ("mean_size", "alpha_t", "alpha_f", "alpha_n")
+NOT_SHARES = ("mean_size", "unnecessary", "unnecessary_std", "alpha_t", "alpha_f", "alpha_n")
 
 
-def number(metric: str, value: float) -> str:
-    """Shares as percent, without the sign."""
+def number(metric: str, value: float, sign: str = "-") -> str:
+    """Shares as percent, without the symbol. `sign` is that of a format string."""
     if math.isnan(value):
         return "n/a"
-    return f"{value:.2f}" if metric in _NOT_SHARES else f"{100 * value:.1f}"
+    return f"{value:{sign}.2f}" if metric in NOT_SHARES else f"{100 * value:{sign}.1f}"
 
 
 def direction(source: str, target: str) -> str:

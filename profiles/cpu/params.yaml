@@ -57,7 +57,7 @@ agent:
   last_reward: action
   margins: peak
   shortlist: null
-  dev_claims: 1000
+  dev_claims: 500
 
 beam:
   epochs: 8
@@ -113,31 +113,32 @@ policy:
   seeds: [0, 1, 2]
 
 pairs:
-  train: 4800
-  dev: 1000
+  train: 3200
+  dev: 400
   test: 4000
   article_words: 110
   seed: 0
 
 mask:
-  ner_model: dslim/bert-base-NER
+  ner_model: dslim/distilbert-NER
   dates_and_ordinals: true
 
 classifier:
   model: cross-encoder/ms-marco-MiniLM-L6-v2
   max_tokens: 128
-  examples: 4800
+  examples: 3200
   batch_size: 16
   learning_rate: 1.0e-4
   warmup: 0.1
   weight_decay: 0.01
   dropout: 0.0
-  evaluations: 3
+  evaluations: 2
   supervised_weight: 0.0875
 
 grid:
-  agents: [T-A, T-T, BiLSTM-A, BiLSTM-T, T-A+4]
+  agents: [T-A]
   agent_seeds: [0, 1, 2]
+  verifiers: []
   schemes: [oa-ner]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}

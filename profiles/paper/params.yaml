@@ -138,6 +138,7 @@ classifier:
 grid:
   agents: [T-A, T-T, BiLSTM-A, BiLSTM-T]
   agent_seeds: [0, 1, 2]
+  verifiers: [precise]
   schemes: [oa-ner]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
