@@ -79,8 +79,8 @@ def test_an_empty_data_folder_gets_the_official_files(official, tmp_path):
     assert all(path.read_bytes() == CONTENT for path in fever[1:] + fnc[1:])
 
 
-def test_the_subset_is_preferred_and_nothing_is_fetched_for_it(official, tmp_path):
+def test_the_subset_is_preferred_and_only_its_unfiltered_claims_are_fetched(official, tmp_path):
     (tmp_path / "fever-subset").mkdir()
     (tmp_path / "fever-official").mkdir()
     assert sources.fever_files(tmp_path).dev == tmp_path / "fever-subset/dev.jsonl"
-    assert official.asked == []
+    assert [path.name for path in tmp_path.glob("*/*")] == ["paper_dev.jsonl"]

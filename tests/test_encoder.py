@@ -2,6 +2,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import torch
+from transformers import BertForSequenceClassification
 
 from fvstudy.data.records import LABELS, Sentence
 from fvstudy.errors import StudyError
@@ -48,6 +50,16 @@ def test_an_nli_head_is_kept_with_entailment_as_supports(start):
     classifier = start().classifier
     classifier.model.classifier.bias.data[1] = 50  # the tiny model's `entailment`
     assert LABELS[classifier.probabilities([("yes", "no")]).argmax()] == T
+
+
+def test_skipping_the_other_tokens_in_the_last_layer_changes_no_output(start, tiny_model):
+    classifier, texts = start().classifier, [("yes other", "no"), ("maybe", "other other no")]
+    whole = BertForSequenceClassification.from_pretrained(tiny_model).eval()
+    batch = classifier.tokenizer(texts, padding=True, return_tensors="pt")
+    expected = whole(**batch, output_hidden_states=True)
+    logits, vectors = classifier.eval()(classifier.tokenize(texts))
+    torch.testing.assert_close(logits, expected.logits[:, [1, 0, 2]])
+    torch.testing.assert_close(vectors, expected.hidden_states[-1][:, 0])
 
 
 def test_either_text_may_be_too_long(start):

@@ -91,6 +91,14 @@ def test_a_step_is_one_pass_and_labels_share_it():
     assert rows_scored == [4 + 2 + 5]
 
 
+def test_a_shortlist_of_one_takes_the_most_relevant_open_action():
+    states = States.start(torch.tensor([0]), 3)
+    best, second = VECTORS.probabilities[:4, 2].argsort()[:2]
+    action, _ = greedy(network(), VECTORS, states, shortlist=1)
+    assert action.tolist() == [best] * 3
+    assert greedy(network(), VECTORS, states.add(action), shortlist=1)[0].tolist() == [second] * 3
+
+
 def test_epsilon_is_the_chance_of_a_random_open_action():
     net = network()
     states = States.start(torch.tensor([0] * 400 + [3]), 3).add(torch.ones(1203, dtype=torch.long))

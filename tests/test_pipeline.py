@@ -12,9 +12,11 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from fvstudy import Verifier
+from fvstudy.data.fever import read_claims, read_predictions
 from fvstudy.report.results import Results
 from fvstudy.study import SETTINGS_VARIABLE
-from tests.helpers import ROOT
+from tests.helpers import FEVER_SAMPLE, ROOT
 
 pytestmark = pytest.mark.slow
 COPIED = [
@@ -35,6 +37,11 @@ def lay_out(folder):
     settings["finetune"].update(examples=16, dev_pairs=8, evaluations=1)
     settings["finetune"]["model"] = settings["classifier"]["model"]
     settings["agent"].update(epochs=2)
+    settings["beam"].update(epochs=1, widths=[1, 2])
+    settings["selector"].update(examples=16, evaluations=1, dev_lists=4)
+    settings["reader"].update(examples=16, evaluations=1, dev_examples=8)
+    settings["policy"].update(epochs=2)
+    settings["retrieve"].update(sentences=4)
     settings["classifier"].update(examples=16, evaluations=1)
     settings["pairs"].update(train=40, dev=12, test=24)
     # The run that the classifier's notebook makes by default.
@@ -83,7 +90,10 @@ def study(tmp_path_factory):
 
 
 def test_the_notebooks_run_in_order_without_parameters_as_in_jupyterlab(study, tmp_path):
-    folder = lay_out(tmp_path)
+    # By default a notebook makes one split or run, so the others must be there.
+    folder = shutil.copytree(
+        study, tmp_path / "copy", symlinks=True, ignore=shutil.ignore_patterns(".git", "reports")
+    )
     notebooks = " ".join(
         f"notebooks/{path.name}" for path in sorted(folder.glob("notebooks/*.ipynb"))
     )
@@ -112,6 +122,23 @@ def test_the_scorer_agrees_with_the_results(study):
     results = Results.read(study / "reports/sample/results.csv").where(system="T-A", eval="test")
     for metric, value in json.loads(printed).items():
         assert results.mean(metric) == pytest.approx(value, abs=1e-6)
+
+
+def test_verify_answers_the_test_claims_as_the_study_did(study, tmp_path):
+    data, out = "fvstudy/data/sample/fever-sample", tmp_path / "answers.jsonl"
+    options = f"--corpus {data}/wiki-pages --model models/sample/verifier -o {out}"
+    shell(study, f"fvstudy verify {data}/test.jsonl {options}")
+    assert read_predictions(out) == read_predictions(study / "runs/precise/0/precise/test.parquet")
+
+
+def test_the_verifier_answers_every_claim_in_order(study):
+    verifier = Verifier(study / "models/sample/verifier")
+    known = read_claims(FEVER_SAMPLE / "dev.jsonl")[0].text
+    nonsense, answer = verifier.verify(["zzz qqq", known], FEVER_SAMPLE / "wiki-pages")
+    assert (nonsense.id, nonsense.label, nonsense.evidence) == ("1", "NOT ENOUGH INFO", ())
+    assert answer.id == "2"
+    assert answer.evidence
+    assert 1 / 3 <= answer.confidence <= 1
 
 
 def test_a_second_run_does_nothing(study):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fvstudy.data.records import LABELS, Label, Prediction
-from fvstudy.evidence.baselines import fit_nei_threshold, oracle, top_k
+from fvstudy.evidence.baselines import above, fit_nei_threshold, oracle, top_k
 from fvstudy.evidence.policy import Rollouts
 from fvstudy.evidence.postprocessing import (
     F,
@@ -14,6 +14,7 @@ from fvstudy.evidence.postprocessing import (
     decide,
     margins,
     predict,
+    predict_five,
     search_thresholds,
 )
 from fvstudy.evidence.thresholds import best_threshold
@@ -99,6 +100,13 @@ def test_algorithm_4_equals_brute_force(seed):
     assert search_thresholds(margins(q), gold) == algorithm_4(q.tolist(), gold.tolist())
 
 
+def test_fever_at_5_keeps_every_sentence_and_reads_the_last_step():
+    picks = np.array([[[0, 1, -1], [1, 0, -1], [0, 1, -1]]])
+    q = np.array([[[9, 0, NAN], [0, 2, NAN], [5, 1, NAN]]])
+    answers = predict_five({"dev": [case(Label.NEI, 2)]}, {"dev": Rollouts(picks, q)}, True, "peak")
+    assert answers == {"dev": [Prediction("1", Label.REFUTES, (line(1), line(0)))]}
+
+
 def test_baselines_rank_by_relevance_and_tune_their_threshold():
     supports, refutes, nei = LABELS
     cases = [case(refutes, 3, [2]), case(nei, 1), case(supports, 0, [0])]
@@ -111,6 +119,8 @@ def test_baselines_rank_by_relevance_and_tune_their_threshold():
         Prediction("1", nei, (line(0),)),
         Prediction("1", nei),
     ]
+    kept = above(vectors, top_k(cases, vectors, 5, threshold), 0.4)
+    assert [one.predicted_evidence for one in kept] == [(line(2), line(0)), (line(0),), ()]
 
 
 def test_the_oracle_takes_the_smallest_group_within_reach():

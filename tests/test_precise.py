@@ -145,12 +145,8 @@ def test_the_reader_starts_as_the_encoder_learns_a_toy_task_and_repeats(tiny_mod
     encoder = SentenceEncoder.start(FinetuneSettings(model=tiny_model, **SCHEDULE), Runtime())
     settings = ReaderSettings(**SCHEDULE)
     reader, again = (Reader.start(encoder, settings) for _ in range(2))
-    readings = [
-        (asked, (Sentence(line(0), word),))
-        for asked, word in {
-            claim(T, [0]): "yes", claim(F, [0]): "no", claim(N): "maybe", claim(T, [0, 1]): "person",
-        }.items()
-    ]  # fmt: skip
+    words = {claim(T, [0]): "yes", claim(F, [0]): "no", claim(N): "maybe", claim(T, [0, 1]): "page"}
+    readings = [(asked, (Sentence(line(0), word),)) for asked, word in words.items()]
     before = encoder.classifier.logits(reader.texts(readings), "").log_softmax(1)
     torch.testing.assert_close(reader.read(readings)[:, 0], before)
     assert reader.accuracy(readings) < 1

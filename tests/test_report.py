@@ -1,12 +1,14 @@
 import pandas as pd
 import pytest
 
-from fvstudy.data.records import LABELS, Pair, PairPrediction, Stance
-from fvstudy.report.evaluation import interval_rows, score_evidence, score_transfer
-from fvstudy.report.findings import compare
+from fvstudy.data.records import LABELS, Loss, Pair, PairPrediction, Stage, Stance
+from fvstudy.report.evaluation import score_evidence, score_transfer
+from fvstudy.report.findings import compare, judge
+from fvstudy.report.intervals import interval_rows
+from fvstudy.report.leads import Lead
 from fvstudy.report.results import Results, Row, confusion_metric, save_results
 from fvstudy.report.tables import Cell, evidence_table
-from fvstudy.runs import Run
+from fvstudy.runs import FIVE, LOSSES, Run
 from tests.helpers import ROOT, case
 
 T, F, N = LABELS
@@ -19,8 +21,8 @@ def stored(folder, system, evaluation, records, seed=0, study="transfer"):
     return Run.open(folder / f"{system}{seed}")
 
 
-def results_of(scored, folder, rivals):
-    rows = [*(row for one in scored for row in one.rows), *interval_rows(scored, rivals)]
+def results_of(scored, folder, leads):
+    rows = [*(row for one in scored for row in one.rows), *interval_rows(scored, leads)]
     save_results(rows, folder / "results.csv")
     return Results.read(folder / "results.csv")
 
@@ -35,7 +37,8 @@ def test_a_finding_follows_the_interval_of_the_lead(tmp_path, right, verdict):
         guesses = [PairPrediction(p.id, "agree" if int(p.id) < count else "discuss") for p in pairs]
         run = stored(tmp_path, system, "fnc", guesses[::-1])
         scored.append(score_transfer(run, system, "fnc", pairs, "toy"))
-    finding = compare(results_of(scored, tmp_path, {"ts": ["lex"]}), "ts", "lex", "accuracy")
+    lead = Lead("ts", "lex", "accuracy")
+    finding = compare(results_of(scored, tmp_path, [lead]), lead)
     assert finding.headline == f"ts {verdict} lex on accuracy:"
     assert finding.detail.startswith(f"{right}.0% against 50.0% ({right - 50:+}.0 points")
 
@@ -47,13 +50,50 @@ def test_a_table_shows_the_mean_and_spread_of_seeds_and_warns_of_the_subset(tmp_
         answers = [cases[0].predict(label, [0]), cases[1].predict(N, [0])]
         run = stored(tmp_path, "T-A", "test", answers, seed, "evidence")
         scored.append(score_evidence(run, "T-A", "test", cases, "fever-subset"))
-    results = results_of(scored, tmp_path, {})
+    results = results_of(scored, tmp_path, [])
     assert (results.size("fever"), results.size("f1")) == (2, 1)
     assert results.values(confusion_metric(T, F)).tolist() == [0, 1]
-    table = evidence_table(results, "test")
-    assert table.rows["T-A"][0] == Cell("75.0 ± 35.4", "75.0 to 75.0")
+    table = evidence_table(results, "test", "title")
+    assert table.rows["T-A"][0] == Cell("75.0 ± 35.4", "50.0 to 100.0")  # the seeds alone differ
     assert "seeds: 0, 1" in table.note
     assert "not comparable with published" in table.note
+
+
+@pytest.mark.parametrize(
+    ("rivals", "verdict"),
+    [
+        (["weak"], "holds"),
+        (["weak", "close"], "cannot tell at this size"),
+        (["weak", "strong", "close"], "does not hold"),
+        (["weak", "absent"], "not tested"),
+        ([], "not tested"),
+    ],
+)
+def test_a_claim_of_the_paper_is_as_good_as_its_worst_lead(tmp_path, rivals, verdict):
+    pairs = [Pair(str(i), "c", "e", Stance.AGREE, group=str(i)) for i in range(100)]
+    scored = []
+    for system, count in {"own": 50, "weak": 20, "close": 49, "strong": 80}.items():
+        guesses = [PairPrediction(p.id, "agree" if int(p.id) < count else "discuss") for p in pairs]
+        run = stored(tmp_path, system, "fnc", guesses)
+        scored.append(score_transfer(run, system, "fnc", pairs, "toy"))
+    leads = [Lead("own", rival, "accuracy") for rival in rivals]
+    assert judge(results_of(scored, tmp_path, leads), "claim", leads).verdict == verdict
+
+
+def test_test_multi_is_cut_from_test_with_its_five_sentences_and_losses(tmp_path):
+    single, multi = case(T, 3, [0], claim_id="1"), case(T, 3, [0, 1], claim_id="2")
+    run = Run(tmp_path / "run", "evidence", "fever", 0, {"own": "dev"})
+    run.save(
+        {
+            ("own", "test"): [single.predict(T, [0]), multi.predict(T, [0])],
+            (f"own/{FIVE}", "test"): [single.predict(F, [0]), multi.predict(T, [0, 1, 2])],
+            (f"own/{LOSSES}", "test"): [Loss("1", None), Loss("2", Stage.STOPPING)],
+        }
+    )
+    rows = score_evidence(run, "own", "test-multi", [multi], "toy").rows
+    values = {row.metric: row.value for row in rows}
+    assert [values[name] for name in ("fever", "fever_at_5", "lost/stopping")] == [0, 1, 1]
+    assert {row.n for row in rows} == {1}
 
 
 @pytest.mark.parametrize("profile", ["sample", "cpu"])

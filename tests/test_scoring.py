@@ -48,6 +48,9 @@ def test_fever_scores_on_a_case_worked_by_hand():
             "exact": 1 / 5,
             "mean_size": 5 / 4,
             "empty_share": 1 / 4,
+            "la_star": 2 / 3,  # of a, c and e
+            "unnecessary": 1 / 4,
+            "unnecessary_std": 3**0.5 / 4,
         }
     )
 

@@ -1,6 +1,7 @@
 import pytest
 from ruamel.yaml import YAML
 
+from fvstudy.cli import main
 from fvstudy.config import Settings
 from fvstudy.errors import StudyError
 from fvstudy.evidence.settings import AgentSettings, RetrieveSettings
@@ -37,7 +38,7 @@ def test_the_paper_profile_has_the_defaults():
         ("layers: 3", "layers: true", "agent.layers: .*integer, not True"),
         ("heads: 4", "heads: 5", "must be a multiple of heads"),
         ("layers: 3", "layers: 3\n  layers: 4", "duplicate key"),
-        ("agents: [T-A", "agents: [TA", "grid.agents.0: .*not 'TA'"),
+        ("agents: [T-A", "agents: [TA", 'grid.agents: "TA" is not one of T-A'),
         ("lex-fnc-0:", "lex-fnc-1:", "lex-fnc-1 must be named lex-fnc-0"),
         ("text: plain", "text: oa-ner", "needs the text plain"),
     ],
@@ -57,6 +58,15 @@ def test_an_unknown_profile_is_refused(monkeypatch):
     assert find_settings("cpu") == ROOT / "profiles/cpu/params.yaml"
     with pytest.raises(StudyError, match='"gpu" is not one of sample, cpu, paper'):
         find_settings("gpu")
+
+
+def test_a_profile_without_a_verifier_says_how_to_get_one(tmp_path, monkeypatch, capsys):
+    edited(tmp_path, "verifiers: [precise]", "verifiers: []")
+    for folder in ("profiles", "fvstudy/data/sample"):
+        (tmp_path / folder).mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
+    assert main(["run", "verifier"]) == 1
+    assert "set grid.verifiers to [precise]" in capsys.readouterr().err
 
 
 def test_the_data_link_starts_at_downloads_and_remembers_a_folder(tmp_path):

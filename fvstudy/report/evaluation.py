@@ -51,10 +51,8 @@ def _by_claim(
     run: Run, kind: type[Record], system: str, evaluation: str, claims: Sequence[Claim]
 ) -> list[Record]:
     """In the order of `claims`. test-multi has no table of its own, but is cut from test's."""
-    records, ids = (
-        run.table(kind, system, evaluation.removesuffix("-multi")),
-        [c.id for c in claims],
-    )
+    records = run.table(kind, system, evaluation.removesuffix("-multi"))
+    ids = [claim.id for claim in claims]
     if evaluation == TEST_MULTI:
         records = [record for record in records if record.id in ids]
     return in_gold_order(ids, [(record.id, record) for record in records])

@@ -36,16 +36,16 @@ finetune:
   seed: 0
 
 agent:
-  width: 128
+  width: 64
   layers: 3
   heads: 4
-  feedforward: 256
+  feedforward: 128
   dropout: 0.0
   max_evidence: 5
   epochs: 6
-  claims_per_rollout: 128
+  claims_per_rollout: 64
   batch_size: 128
-  learning_rate: 3.0e-4
+  learning_rate: 5.0e-4
   discount: 0.95
   epsilon_start: 0.9
   epsilon_end: 0.05
