@@ -7,13 +7,17 @@ READY := .venv/.ready
 RUN = .venv/bin/fvstudy run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)")
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: study verifier test lint lab env
+.PHONY: study verifier benchmark test lint lab env
 
 study: $(READY)
 	$(RUN)
 
 verifier: $(READY)
 	$(RUN) verifier
+
+benchmark: $(READY)
+	$(RUN) finetune
+	.venv/bin/python -m fvstudy.benchmark "$(PROFILE)"
 
 test: lint
 	.venv/bin/python -m pytest

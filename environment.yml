@@ -20,6 +20,7 @@ dependencies:
   - pydantic>=2.7
   - ruamel.yaml
   - pooch
+  - py-cpuinfo
   - tqdm
   - jinja2
   - matplotlib-base

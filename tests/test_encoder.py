@@ -122,7 +122,7 @@ def test_cached_rows_are_each_candidates_own_after_saving_and_loading(start, tmp
     assert isinstance(vectors.sentences, np.memmap)
     assert vectors.offsets.tolist() == [0, 2, 2, 3]
     for row, text in enumerate(text for own in texts for text in own):
-        ((_, probabilities, vector),) = encoder.classifier.infer([(f"Page: {text}", "other")], "")
+        ((_, logits, vector),) = encoder.classifier.infer([(f"Page: {text}", "other")], "")
         np.testing.assert_allclose(vectors.sentences[row], vector[0], atol=2e-3)
-        np.testing.assert_allclose(vectors.probabilities[row], probabilities[0], atol=1e-6)
+        np.testing.assert_allclose(vectors.probabilities[row], logits[0].softmax(0), atol=1e-6)
     assert len(encode(loaded, cases[1:2], tmp_path / "none").sentences) == 0

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 
 import nbformat
 import pytest
@@ -38,6 +39,7 @@ def imports(path):
     return names
 
 
+@cache
 def modules_used(path):
     files = {ROOT / f"{name.replace('.', '/')}.py" for name in imports(path)}
     direct = {file for file in files if file.exists()}

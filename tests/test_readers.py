@@ -47,11 +47,11 @@ def test_claims_without_labels_are_read_only_on_request(tmp_path):
     [
         (CLAIM, "id 7 is a duplicate"),
         (
-            CLAIM | {"label": "SUPORTS"},
+            CLAIM | {"id": 8, "label": "SUPORTS"},
             '"SUPORTS" is not one of SUPPORTS, REFUTES, NOT ENOUGH INFO',
         ),
-        (CLAIM | {"evidence": []}, 'needs "evidence"'),
-        (CLAIM | {"evidence": [[[1, 2, None, None]]]}, r"is not a \[page, line number\]"),
+        (CLAIM | {"id": 8, "evidence": []}, 'needs "evidence"'),
+        (CLAIM | {"id": 8, "evidence": [[[1, 2, None, None]]]}, r"is not a \[page, line number\]"),
         (CLAIM | {"claim": " "}, '"claim" is missing or empty'),
         ([1], "one JSON object a line"),
     ],

@@ -1,0 +1,1 @@
+"""Speed against the direct way of working, measured side by side."""

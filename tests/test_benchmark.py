@@ -1,0 +1,43 @@
+"""The ways that the benchmark compares must do the same job. Nothing here is timed."""
+
+import numpy as np
+import torch
+
+from fvstudy.benchmark.direct import DirectEncoder, Episodes, every_q
+from fvstudy.benchmark.measure import CANDIDATES, synthetic_task, training_speeds
+from fvstudy.evidence.encoder import SentenceEncoder
+from fvstudy.evidence.environment import States
+from fvstudy.evidence.network import QNetwork
+from fvstudy.evidence.policy import greedy
+from fvstudy.evidence.settings import AgentSettings, FinetuneSettings
+from fvstudy.runtime import Runtime
+
+SMALL = AgentSettings(
+    width=8, heads=2, layers=1, feedforward=8, epochs=1, claims_per_rollout=3, batch_size=6
+)
+
+
+def test_both_ways_choose_the_same_actions():
+    (vectors, _), network = synthetic_task(2, 8), QNetwork("T-A", 8, SMALL, Runtime())
+    states = States.start(torch.arange(2), 5).add(torch.arange(6))
+    claims = torch.from_numpy(vectors.claims)[states.claim]
+    candidates = torch.from_numpy(vectors.sentences).view(2, CANDIDATES, 8)[states.claim]
+    value, action = every_q(network, Episodes(claims, candidates, *states[1:])).max(1)
+    torch.testing.assert_close((action, value), greedy(network, vectors, states))
+
+
+def test_every_way_makes_the_same_number_of_updates():
+    assert [speed.check for speed in training_speeds(6, Runtime(), SMALL)] == [10, 10, 10]
+
+
+def test_both_encoders_give_the_same_probabilities(tiny_model, tmp_path):
+    settings = FinetuneSettings(
+        model=tiny_model, max_tokens=16, examples=1, batch_size=1, learning_rate=1
+    )
+    encoder, texts = SentenceEncoder.start(settings, Runtime()), [("yes", "no other"), ("no", "e")]
+    encoder.save(tmp_path / "encoder")
+    np.testing.assert_allclose(
+        DirectEncoder(tmp_path / "encoder", "cpu").probabilities(texts),
+        encoder.classifier.probabilities(texts),
+        atol=1e-5,
+    )
