@@ -72,7 +72,7 @@ def evidence_tables(results: Results) -> dict[str, Table]:
     brief = main.among(s for s in systems if not s.endswith("/raw") and s != "claim-only")
     tables = {
         "test": evidence_table(main, "test", "Evidence and labels on test (the paper's Table 3)"),
-        "dev": evidence_table(main, "dev", "The same on dev", TUNED_ON_DEV),
+        "dev": evidence_table(main, "dev", "Evidence and labels on dev", TUNED_ON_DEV),
         "beam": evidence_table(results.among(beams), "test", "Beam search on test (Table 6)"),
         "thresholds": _table(
             results.where(eval="dev"), "Thresholds from Algorithm 4 (Table 2)",
