@@ -103,6 +103,7 @@ stages:
       - ${root}/fvstudy/learning/checkpoint.py
       - ${root}/fvstudy/learning/classifier.py
       - ${root}/fvstudy/learning/finetuning.py
+      - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
     outs:
       - work/encoder
@@ -138,6 +139,7 @@ stages:
         - ${root}/fvstudy/learning/checkpoint.py
         - ${root}/fvstudy/learning/classifier.py
         - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
       outs:
         - work/vectors/${item}
@@ -299,6 +301,7 @@ stages:
         - ${root}/fvstudy/learning/checkpoint.py
         - ${root}/fvstudy/learning/classifier.py
         - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
         - ${root}/fvstudy/precise/selector.py
         - ${root}/fvstudy/precise/settings.py
@@ -342,6 +345,7 @@ stages:
         - ${root}/fvstudy/learning/checkpoint.py
         - ${root}/fvstudy/learning/classifier.py
         - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
         - ${root}/fvstudy/precise/examples.py
         - ${root}/fvstudy/precise/reader.py
@@ -388,6 +392,7 @@ stages:
       - ${root}/fvstudy/learning/checkpoint.py
       - ${root}/fvstudy/learning/classifier.py
       - ${root}/fvstudy/learning/finetuning.py
+      - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
       - ${root}/fvstudy/precise/reader.py
       - ${root}/fvstudy/precise/reading.py
@@ -433,6 +438,7 @@ stages:
         - ${root}/fvstudy/learning/classifier.py
         - ${root}/fvstudy/learning/epochs.py
         - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
         - ${root}/fvstudy/precise/ablations.py
         - ${root}/fvstudy/precise/features.py
@@ -584,6 +590,7 @@ stages:
         - ${root}/fvstudy/learning/checkpoint.py
         - ${root}/fvstudy/learning/classifier.py
         - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
         - ${root}/fvstudy/scoring/labels.py
         - ${root}/fvstudy/transfer/labels.py

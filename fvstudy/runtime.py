@@ -13,6 +13,7 @@ from fvstudy.settings import RuntimeSettings
 class Runtime:
     device: str = "cpu"
     dtype: torch.dtype = torch.float32
+    int8: bool = False  # for encoders that have finished training
 
     @classmethod
     def choose(cls, settings: RuntimeSettings) -> "Runtime":
@@ -21,7 +22,13 @@ class Runtime:
             raise StudyError("runtime.device is cuda, but torch finds no GPU; set it to auto")
         device = "cuda" if has_gpu and settings.device != "cpu" else "cpu"
         bf16 = _has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
-        return cls(device, torch.bfloat16 if bf16 else torch.float32)
+        # Without VNNI, torch multiplies integers in a plain loop.
+        int8 = settings.precision == "auto" and device == "cpu" and torch.cpu._is_vnni_supported()
+        return cls(device, torch.bfloat16) if bf16 else cls(device, int8=int8)
+
+    @property
+    def precision(self) -> str:
+        return "int8" if self.int8 else "bf16" if self.dtype == torch.bfloat16 else "fp32"
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device, torch.bfloat16, enabled=self.dtype == torch.bfloat16)

@@ -1,6 +1,7 @@
 """The two comparisons. Each way is warmed up on a small job, and then timed."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -38,8 +39,7 @@ def _timed(job: str, way: str, runtime: Runtime, n: int, work: Callable[[int], f
     work(min(n, 4))
     start = perf_counter()
     check = work(n)
-    precision = "fp32" if runtime.dtype == torch.float32 else "bf16"
-    return Speed(job, way, precision, n, n / (perf_counter() - start), check)
+    return Speed(job, way, runtime.precision, n, n / (perf_counter() - start), check)
 
 
 def _precisions(runtime: Runtime) -> list[Runtime]:
@@ -98,6 +98,6 @@ def training_speeds(
         return train(network, vectors, environment, action_reward, lambda: 0.0, 0)[-1]["updates"]
 
     yield _timed("training", "direct", plain, claims, direct)
-    for own in _precisions(runtime):
+    for own in _precisions(replace(runtime, int8=False)):
         for way, shortlist in {"study": None, f"study, shortlist {SHORTLIST}": SHORTLIST}.items():
             yield _timed("training", way, own, claims, partial(study, own, shortlist))

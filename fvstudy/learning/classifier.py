@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
+from fvstudy.learning.int8 import use_int8
 from fvstudy.learning.pretrained import batches_by_length, load_pretrained
 from fvstudy.progress import progress
 from fvstudy.runtime import Runtime, seed_torch
@@ -17,12 +18,12 @@ from fvstudy.storage import read_manifest, versioned_folder
 
 Text = str | tuple[str, str]
 Tokens = Mapping[str, list[int]]
-FIRST_TOKEN_MODELS = ("bert", "roberta")
+BERT_LIKE = ("bert", "roberta")
 
 
 def _finish_first_token_only(model: Any) -> None:
     """The head reads one token, so after the last attention the others need no more work."""
-    if model.config.model_type in FIRST_TOKEN_MODELS:
+    if model.config.model_type in BERT_LIKE:
         model.base_model.encoder.layer[-1].attention.output.register_forward_pre_hook(
             lambda _, states: tuple(state[:, :1] for state in states)
         )
@@ -85,6 +86,9 @@ class TextClassifier(nn.Module):
 
     def for_inference(self) -> "TextClassifier":
         """Hold the weights in the runtime's precision, which saves casting them for each batch."""
+        # Other architectures may read their layers' weights directly.
+        if self.runtime.int8 and self.model.config.model_type in BERT_LIKE:
+            use_int8(self.model.base_model.encoder)
         return self.to(self.runtime.dtype).eval()
 
     def tokenize(self, texts: Sequence[Text]) -> list[Tokens]:

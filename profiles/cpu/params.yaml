@@ -70,7 +70,7 @@ beam:
 selector:
   model: cross-encoder/ms-marco-MiniLM-L6-v2
   max_tokens: 160
-  examples: 20000
+  examples: 16000
   batch_size: 48
   learning_rate: 6.0e-5
   warmup: 0.1
@@ -85,7 +85,7 @@ selector:
 
 reader:
   max_tokens: 192
-  examples: 11200
+  examples: 8000
   batch_size: 32
   learning_rate: 3.0e-5
   warmup: 0.1
@@ -136,9 +136,9 @@ classifier:
   supervised_weight: 0.0875
 
 grid:
-  agents: [T-A]
+  agents: [T-A, T-T, BiLSTM-T, BiLSTM-A, T-A+4]
   agent_seeds: [0, 1, 2]
-  verifiers: []
+  verifiers: [precise]
   schemes: [oa-ner]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}

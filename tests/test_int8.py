@@ -1,0 +1,48 @@
+import pytest
+import torch
+from torch import nn
+
+from fvstudy.evidence.encoder import SentenceEncoder
+from fvstudy.evidence.settings import FinetuneSettings
+from fvstudy.learning.int8 import Int8Linear
+from fvstudy.runtime import Runtime
+from fvstudy.settings import RuntimeSettings
+
+
+def test_each_token_is_rounded_on_its_own_scale():
+    linear = nn.Linear(2, 1)
+    linear.load_state_dict({"weight": torch.tensor([[127.0, 2.4]]), "bias": torch.tensor([0.5])})
+    tokens = torch.tensor([[[-127.0, 3.3], [0.0127, 0.0001], [0.0, 0.0]]])
+    expected = [-127 * 127 + 2 * 3 + 0.5, (127 * 127 + 2 * 1) / 10_000 + 0.5, 0.5]
+    assert Int8Linear(linear)(tokens)[0, :, 0].tolist() == pytest.approx(expected)
+
+
+def test_an_encoder_is_rounded_for_inference_and_not_for_training(tiny_model, tmp_path):
+    settings = FinetuneSettings(
+        model=tiny_model, max_tokens=16, examples=1, batch_size=1, learning_rate=1
+    )
+    encoder, texts = SentenceEncoder.start(settings, Runtime()), [("yes", "no other"), ("no", "e")]
+    encoder.save(tmp_path / "encoder")
+
+    def error(to_train):
+        loaded = SentenceEncoder.load(tmp_path / "encoder", Runtime(int8=True), to_train)
+        exact = encoder.classifier.probabilities(texts)
+        return abs(loaded.classifier.probabilities(texts) - exact).max()
+
+    assert error(to_train=True) == 0 < error(to_train=False) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("setting", "bf16", "vnni", "chosen"),
+    [
+        ("auto", True, True, "bf16"),
+        ("auto", False, True, "int8"),
+        ("auto", False, False, "fp32"),
+        ("fp32", True, True, "fp32"),
+        ("bf16", False, True, "bf16"),
+    ],
+)
+def test_auto_takes_what_the_processor_has(monkeypatch, setting, bf16, vnni, chosen):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bf16)
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
+    assert Runtime.choose(RuntimeSettings(device="cpu", precision=setting)).precision == chosen
