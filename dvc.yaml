@@ -557,6 +557,7 @@ stages:
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
         - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
         - ${root}/fvstudy/transfer/entities.py
         - ${root}/fvstudy/transfer/masking.py

@@ -22,8 +22,7 @@ class Runtime:
             raise StudyError("runtime.device is cuda, but torch finds no GPU; set it to auto")
         device = "cuda" if has_gpu and settings.device != "cpu" else "cpu"
         bf16 = _has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
-        # Without VNNI, torch multiplies integers in a plain loop.
-        int8 = settings.precision == "auto" and device == "cpu" and torch.cpu._is_vnni_supported()
+        int8 = settings.precision == "auto" and device == "cpu" and torch.cpu._is_avx2_supported()
         return cls(device, torch.bfloat16) if bf16 else cls(device, int8=int8)
 
     @property

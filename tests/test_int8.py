@@ -8,15 +8,26 @@ from fvstudy.learning.int8 import Int8Linear
 from fvstudy.runtime import Runtime
 from fvstudy.settings import RuntimeSettings
 
+needs_avx2 = pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="int8 needs AVX2")
 
+
+@needs_avx2
 def test_each_token_is_rounded_on_its_own_scale():
     linear = nn.Linear(2, 1)
-    linear.load_state_dict({"weight": torch.tensor([[127.0, 2.4]]), "bias": torch.tensor([0.5])})
+    linear.load_state_dict({"weight": torch.tensor([[63.0, 2.4]]), "bias": torch.tensor([0.5])})
     tokens = torch.tensor([[[-127.0, 3.3], [0.0127, 0.0001], [0.0, 0.0]]])
-    expected = [-127 * 127 + 2 * 3 + 0.5, (127 * 127 + 2 * 1) / 10_000 + 0.5, 0.5]
+    expected = [-127 * 63 + 2 * 3 + 0.5, (127 * 63 + 2 * 1) / 10_000 + 0.5, 0.5]
     assert Int8Linear(linear)(tokens)[0, :, 0].tolist() == pytest.approx(expected)
 
 
+@needs_avx2
+def test_the_largest_products_do_not_overflow():
+    linear = nn.Linear(64, 16, bias=False)
+    nn.init.ones_(linear.weight)
+    assert torch.allclose(Int8Linear(linear)(torch.ones(8, 64)), torch.tensor(64.0))
+
+
+@needs_avx2
 def test_an_encoder_is_rounded_for_inference_and_not_for_training(tiny_model, tmp_path):
     settings = FinetuneSettings(
         model=tiny_model, max_tokens=16, examples=1, batch_size=1, learning_rate=1
@@ -33,7 +44,7 @@ def test_an_encoder_is_rounded_for_inference_and_not_for_training(tiny_model, tm
 
 
 @pytest.mark.parametrize(
-    ("setting", "bf16", "vnni", "chosen"),
+    ("setting", "bf16", "avx2", "chosen"),
     [
         ("auto", True, True, "bf16"),
         ("auto", False, True, "int8"),
@@ -42,7 +53,7 @@ def test_an_encoder_is_rounded_for_inference_and_not_for_training(tiny_model, tm
         ("bf16", False, True, "bf16"),
     ],
 )
-def test_auto_takes_what_the_processor_has(monkeypatch, setting, bf16, vnni, chosen):
+def test_auto_takes_what_the_processor_has(monkeypatch, setting, bf16, avx2, chosen):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bf16)
-    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
+    monkeypatch.setattr(torch.cpu, "_is_avx2_supported", lambda: avx2)
     assert Runtime.choose(RuntimeSettings(device="cpu", precision=setting)).precision == chosen

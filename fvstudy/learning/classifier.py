@@ -86,9 +86,8 @@ class TextClassifier(nn.Module):
 
     def for_inference(self) -> "TextClassifier":
         """Hold the weights in the runtime's precision, which saves casting them for each batch."""
-        # Other architectures may read their layers' weights directly.
-        if self.runtime.int8 and self.model.config.model_type in BERT_LIKE:
-            use_int8(self.model.base_model.encoder)
+        if self.runtime.int8:
+            use_int8(self.model)
         return self.to(self.runtime.dtype).eval()
 
     def tokenize(self, texts: Sequence[Text]) -> list[Tokens]:

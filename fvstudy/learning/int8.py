@@ -1,14 +1,20 @@
-"""Inference in 8-bit integers, for processors that have instructions for those but not for bf16."""
+"""Inference in 8-bit integers, for x86 processors that have no bf16."""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+TOKEN_PEAK, TOKEN_ZERO = 127, 128
+WEIGHT_PEAK = 63  # 7 bits: AVX2 sums pairs of products in 16 bits, which 8 would overflow
+# Other architectures may read their layers' weights directly.
+LAYERS = {"bert": "encoder", "roberta": "encoder", "distilbert": "transformer"}
 
-def _quantize(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """int8 [rows, width], and each row's scale [rows, 1]."""
-    peak = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True))
-    scale = peak.clamp_(min=1e-12) / 127
-    return (rows * scale.reciprocal()).round_().to(torch.int8), scale
+
+def _scales(rows: Tensor, peak: int) -> Tensor:
+    """What one integer step is worth in each row: [rows, 1]."""
+    largest = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True))
+    return largest.clamp_(min=1e-12) / peak
 
 
 class Int8Linear(nn.Module):
@@ -16,21 +22,33 @@ class Int8Linear(nn.Module):
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        weight, scale = _quantize(linear.weight.detach())
-        self.weight, self.scale = weight.T.contiguous(), scale[:, 0]
+        weight = linear.weight.detach()
+        scale = _scales(weight, WEIGHT_PEAK)
+        packed = torch.ops.onednn.qlinear_prepack((weight / scale).round().to(torch.int8), None)
+        self.weight_parts = packed, scale[:, 0], torch.zeros(len(weight), dtype=torch.int64)
         self.bias = torch.zeros(()) if linear.bias is None else linear.bias.detach()
 
     def forward(self, states: Tensor) -> Tensor:
-        rows, scale = _quantize(states.flatten(0, -2))
-        product = torch._int_mm(rows, self.weight).float().mul_(scale)
-        torch.addcmul(self.bias, product, self.scale, out=product)
+        rows = states.flatten(0, -2)
+        scale = _scales(rows, TOKEN_PEAK)
+        rounded = (rows * scale.reciprocal()).add_(TOKEN_ZERO + 0.5).to(torch.uint8)
+        plain_output = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, scale or activation
+        product = torch.ops.onednn.qlinear_pointwise(
+            rounded, 1.0, TOKEN_ZERO, *self.weight_parts, *plain_output
+        )
+        torch.addcmul(self.bias, product, scale, out=product)
         return product.unflatten(0, states.shape[:-1])
 
 
-def use_int8(layers: nn.Module) -> None:
-    """In place. The layers can then be neither trained nor saved."""
+def use_int8(model: Any) -> None:
+    """In place. The model can then be neither trained nor saved."""
+    if layers := LAYERS.get(model.config.model_type):
+        _replace_linear(getattr(model.base_model, layers))
+
+
+def _replace_linear(layers: nn.Module) -> None:
     for name, child in layers.named_children():
         if isinstance(child, nn.Linear):
             setattr(layers, name, Int8Linear(child))
         else:
-            use_int8(child)
+            _replace_linear(child)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from transformers import AutoModelForTokenClassification, pipeline
 
 from fvstudy.errors import StudyError
+from fvstudy.learning.int8 import use_int8
 from fvstudy.learning.pretrained import batches_by_length, load_pretrained
 from fvstudy.progress import progress
 from fvstudy.runtime import Runtime
@@ -24,6 +25,8 @@ class EntityTagger:
             raise StudyError(
                 f'mask.ner_model "{settings.ner_model}" must tag {", ".join(NAME_TYPES)}'
             )
+        if runtime.int8:
+            use_int8(model)
         self._find_names = pipeline(
             "token-classification",
             model=model.to(runtime.dtype),
