@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 TOKEN_PEAK, TOKEN_ZERO = 127, 128
 WEIGHT_PEAK = 63  # 7 bits: AVX2 sums pairs of products in 16 bits, which 8 would overflow
+# oneDNN's arguments for no bias, scale or activation.
+PLAIN_OUTPUT: tuple[Any, ...] = None, 1.0, 0, torch.float32, "none", [], ""
 # Other architectures may read their layers' weights directly.
 LAYERS = {"bert": "encoder", "roberta": "encoder", "distilbert": "transformer"}
 
@@ -32,9 +34,8 @@ class Int8Linear(nn.Module):
         rows = states.flatten(0, -2)
         scale = _scales(rows, TOKEN_PEAK)
         rounded = (rows * scale.reciprocal()).add_(TOKEN_ZERO + 0.5).to(torch.uint8)
-        plain_output = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, scale or activation
         product = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, TOKEN_ZERO, *self.weight_parts, *plain_output
+            rounded, 1.0, TOKEN_ZERO, *self.weight_parts, *PLAIN_OUTPUT
         )
         torch.addcmul(self.bias, product, scale, out=product)
         return product.unflatten(0, states.shape[:-1])
