@@ -321,7 +321,6 @@ stages:
         - work/index
         - work/cases/precise.parquet
         - work/cases/dev.parquet
-        - work/encoder
         - work/selector
         - ${root}/notebooks/12_reader.ipynb
         - ${root}/fvstudy/errors.py

@@ -84,6 +84,7 @@ selector:
   seed: 0
 
 reader:
+  model: cross-encoder/nli-deberta-v3-xsmall
   max_tokens: 192
   examples: 96
   batch_size: 8
@@ -91,6 +92,9 @@ reader:
   warmup: 0.1
   weight_decay: 0.01
   evaluations: 2
+  dropout: 0.0
+  claim_first: false
+  freeze_embeddings: true
   multi_share: 0.18
   dev_examples: 48
   seed: 0

@@ -3,7 +3,12 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
-from transformers import BertForSequenceClassification
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    BertForSequenceClassification,
+    DebertaV2Config,
+)
 
 from fvstudy.data.records import LABELS, Sentence
 from fvstudy.errors import StudyError
@@ -11,6 +16,7 @@ from fvstudy.evidence.cases import Case
 from fvstudy.evidence.encoder import Example, SentenceEncoder, draw_examples, train_encoder
 from fvstudy.evidence.encoding import encode
 from fvstudy.evidence.settings import FinetuneSettings
+from fvstudy.learning.classifier import TextClassifier
 from fvstudy.learning.finetuning import learning_rate, plan_batches
 from fvstudy.runtime import Runtime
 from tests.helpers import case, claim, line, same_weights
@@ -126,3 +132,20 @@ def test_cached_rows_are_each_candidates_own_after_saving_and_loading(start, tmp
         np.testing.assert_allclose(vectors.sentences[row], vector[0], atol=2e-3)
         np.testing.assert_allclose(vectors.probabilities[row], logits[0].softmax(0), atol=1e-6)
     assert len(encode(loaded, cases[1:2], tmp_path / "none").sentences) == 0
+
+
+@pytest.mark.parametrize("words", [1, 4, 30])  # within the table of distances, and beyond it
+def test_the_shortcuts_leave_deberta_s_outputs_as_they_were(tiny_model, words):
+    tokenizer = AutoTokenizer.from_pretrained(tiny_model)
+    config = DebertaV2Config(
+        vocab_size=len(tokenizer), hidden_size=16, pooler_hidden_size=16, intermediate_size=16,
+        num_hidden_layers=2, num_attention_heads=2, initializer_range=0.5, relative_attention=True,
+        position_buckets=12, pos_att_type=["c2p", "p2c"], id2label={0: "a", 1: "b"},
+        label2id={"a": 0, "b": 1},
+    )  # fmt: skip
+    torch.manual_seed(0)
+    model = AutoModelForSequenceClassification.from_config(config).eval()
+    texts = [("yes " * words, "no"), ("other", "maybe " * words + "page")]
+    expected = model(**tokenizer(texts, padding=True, return_tensors="pt")).logits
+    classifier = TextClassifier(model, tokenizer, ["a", "b"], 64, Runtime())
+    torch.testing.assert_close(classifier.logits(texts, ""), expected)

@@ -28,19 +28,15 @@ def test_the_largest_products_do_not_overflow():
 
 
 @needs_avx2
-def test_an_encoder_is_rounded_for_inference_and_not_for_training(tiny_model, tmp_path):
+def test_an_encoder_is_rounded_for_inference(tiny_model, tmp_path):
     settings = FinetuneSettings(
         model=tiny_model, max_tokens=16, examples=1, batch_size=1, learning_rate=1
     )
     encoder, texts = SentenceEncoder.start(settings, Runtime()), [("yes", "no other"), ("no", "e")]
     encoder.save(tmp_path / "encoder")
-
-    def error(to_train):
-        loaded = SentenceEncoder.load(tmp_path / "encoder", Runtime(int8=True), to_train)
-        exact = encoder.classifier.probabilities(texts)
-        return abs(loaded.classifier.probabilities(texts) - exact).max()
-
-    assert error(to_train=True) == 0 < error(to_train=False) < 0.02
+    loaded = SentenceEncoder.load(tmp_path / "encoder", Runtime(int8=True))
+    error = loaded.classifier.probabilities(texts) - encoder.classifier.probabilities(texts)
+    assert 0 < abs(error).max() < 0.02
 
 
 @pytest.mark.parametrize(

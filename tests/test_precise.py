@@ -141,10 +141,10 @@ def test_the_selector_learns_a_toy_task_and_its_seed_repeats(tiny_model):
     assert same_weights(selector.classifier, again.classifier)
 
 
-def test_the_reader_starts_as_the_encoder_learns_a_toy_task_and_repeats(tiny_model):
+def test_the_reader_starts_as_its_nli_model_learns_a_toy_task_and_repeats(tiny_model):
     encoder = SentenceEncoder.start(FinetuneSettings(model=tiny_model, **SCHEDULE), Runtime())
-    settings = ReaderSettings(**SCHEDULE)
-    reader, again = (Reader.start(encoder, settings) for _ in range(2))
+    settings = ReaderSettings(model=tiny_model, **SCHEDULE)
+    reader, again = (Reader.start(settings, Runtime()) for _ in range(2))
     words = {claim(T, [0]): "yes", claim(F, [0]): "no", claim(N): "maybe", claim(T, [0, 1]): "page"}
     readings = [(asked, (Sentence(line(0), word),)) for asked, word in words.items()]
     before = encoder.classifier.logits(reader.texts(readings), "").log_softmax(1)

@@ -39,10 +39,9 @@ class SentenceEncoder(NamedTuple):
         return cls(classifier, settings)
 
     @classmethod
-    def load(cls, folder: Path, runtime: Runtime, to_train: bool = False) -> "SentenceEncoder":
+    def load(cls, folder: Path, runtime: Runtime) -> "SentenceEncoder":
         settings = FinetuneSettings(**read_manifest(folder, KIND)["settings"])
-        classifier = TextClassifier.load(folder, KIND, runtime)
-        return cls(classifier if to_train else classifier.for_inference(), settings)
+        return cls(TextClassifier.load(folder, KIND, runtime).for_inference(), settings)
 
     def save(self, folder: Path) -> None:
         self.classifier.save(folder, KIND, self.settings)

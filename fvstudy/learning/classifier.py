@@ -18,7 +18,7 @@ from fvstudy.storage import read_manifest, versioned_folder
 
 Text = str | tuple[str, str]
 Tokens = Mapping[str, list[int]]
-BERT_LIKE = ("bert", "roberta")
+BERT_LIKE = ("bert", "roberta", "deberta-v2")
 
 
 def _finish_first_token_only(model: Any) -> None:
@@ -27,6 +27,20 @@ def _finish_first_token_only(model: Any) -> None:
         model.base_model.encoder.layer[-1].attention.output.register_forward_pre_hook(
             lambda _, states: tuple(state[:, :1] for state in states)
         )
+
+
+def _score_near_distances_only(model: Any) -> None:
+    """DeBERTa scores every distance that it knows, though a short text has only the nearest."""
+
+    def crop(attention: Any, args: tuple[Tensor, ...], named: dict[str, Any]) -> Any:
+        table = named["rel_embeddings"]
+        middle = len(table) // 2
+        span = attention.pos_ebd_size = min(args[0].shape[1], middle)
+        return args, named | {"rel_embeddings": table[middle - span : middle + span]}
+
+    if model.config.model_type == "deberta-v2" and model.base_model.encoder.relative_attention:
+        for layer in model.base_model.encoder.layer:
+            layer.attention.self.register_forward_pre_hook(crop, with_kwargs=True)
 
 
 class TextClassifier(nn.Module):
@@ -41,6 +55,7 @@ class TextClassifier(nn.Module):
         self.max_tokens = min(max_tokens, tokenizer.model_max_length)
         self._columns = [model.config.label2id[label] for label in self.labels]
         _finish_first_token_only(model)
+        _score_near_distances_only(model)
 
     @classmethod
     def start(

@@ -10,7 +10,7 @@ WEIGHT_PEAK = 63  # 7 bits: AVX2 sums pairs of products in 16 bits, which 8 woul
 # oneDNN's arguments for no bias, scale or activation.
 PLAIN_OUTPUT: tuple[Any, ...] = None, 1.0, 0, torch.float32, "none", [], ""
 # Other architectures may read their layers' weights directly.
-LAYERS = {"bert": "encoder", "roberta": "encoder", "distilbert": "transformer"}
+LAYERS = dict.fromkeys(["bert", "roberta", "deberta-v2"], "encoder") | {"distilbert": "transformer"}
 
 
 def _scales(rows: Tensor, peak: int) -> Tensor:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from fvstudy.data.fever import titled
 from fvstudy.data.records import LABELS, Claim, Label
-from fvstudy.evidence.encoder import SentenceEncoder
+from fvstudy.evidence.encoder import NLI_LABELS
 from fvstudy.learning.classifier import TextClassifier
 from fvstudy.learning.finetuning import finetune, plan_batches
 from fvstudy.precise.settings import ReaderSettings
@@ -35,25 +35,25 @@ class Reader(NamedTuple):
     claim_first: bool
 
     @classmethod
-    def start(cls, encoder: SentenceEncoder, settings: ReaderSettings) -> "Reader":
-        """The sentence encoder, with three more outputs."""
-        old = encoder.classifier
+    def start(cls, settings: ReaderSettings, runtime: Runtime) -> "Reader":
+        """A classifier of the labels, with three more outputs."""
+        old = TextClassifier.start(settings, LABELS, runtime, settings.seed, NLI_LABELS)
         config = copy.deepcopy(old.model.config)
         own = [name for _, name in sorted(config.id2label.items())]
         names = [*own, *map(str, FITS)]
         config.id2label = dict(enumerate(names))
         config.label2id = {name: column for column, name in enumerate(names)}
-        model = type(old.model)(config).to(old.runtime.device)
+        model = type(old.model)(config).to(runtime.device)
         blend = torch.tensor([[FIRST_FITS[fit][Label(name)] for name in own] for fit in FITS])
         weights = {name: weight.float().cpu() for name, weight in old.model.state_dict().items()}
         for name, weight in model.state_dict().items():
             if weight.shape != weights[name].shape:
                 weights[name] = torch.cat([weights[name], blend @ weights[name]])
         model.load_state_dict(weights)
-        model.get_input_embeddings().requires_grad_(not encoder.settings.freeze_embeddings)
+        model.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
         outputs = [*LABELS, *FITS]
-        classifier = TextClassifier(model, old.tokenizer, outputs, settings.max_tokens, old.runtime)
-        return cls(classifier, encoder.settings.claim_first)
+        classifier = TextClassifier(model, old.tokenizer, outputs, settings.max_tokens, runtime)
+        return cls(classifier, settings.claim_first)
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "Reader":

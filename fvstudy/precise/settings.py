@@ -4,15 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from fvstudy.settings import (
-    Count,
-    EpochSettings,
-    ScheduleSettings,
-    Section,
-    Seed,
-    Share,
-    TrainingSettings,
-)
+from fvstudy.settings import Count, EpochSettings, Section, Seed, Share, TrainingSettings
 
 
 class SelectorSettings(TrainingSettings):
@@ -24,10 +16,10 @@ class SelectorSettings(TrainingSettings):
     seed: Seed = 0
 
 
-class ReaderSettings(ScheduleSettings):
-    """It starts from the fine-tuned sentence encoder."""
-
+class ReaderSettings(TrainingSettings):
     key = "reader"
+    claim_first: bool = False  # an NLI model expects the evidence first
+    freeze_embeddings: bool = True
     multi_share: Share = 0.18  # of the examples: parts of a group, and sets of several sentences
     dev_examples: Count = 1000
     seed: Seed = 0

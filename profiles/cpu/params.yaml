@@ -84,14 +84,18 @@ selector:
   seed: 0
 
 reader:
+  model: cross-encoder/nli-deberta-v3-xsmall
   max_tokens: 192
-  examples: 8000
+  examples: 24000
   batch_size: 32
-  learning_rate: 3.0e-5
+  learning_rate: 7.0e-5
   warmup: 0.1
   weight_decay: 0.01
   evaluations: 2
-  multi_share: 0.18
+  dropout: 0.0
+  claim_first: false
+  freeze_embeddings: true
+  multi_share: 0.15
   dev_examples: 800
   seed: 0
 

@@ -84,6 +84,7 @@ selector:
   seed: 0
 
 reader:
+  model: FacebookAI/roberta-large
   max_tokens: 320
   examples: 200000
   batch_size: 16
@@ -91,6 +92,9 @@ reader:
   warmup: 0.1
   weight_decay: 0.01
   evaluations: 5
+  dropout: 0.1
+  claim_first: true
+  freeze_embeddings: false
   multi_share: 0.18
   dev_examples: 6000
   seed: 0
