@@ -16,7 +16,7 @@ from fvstudy.settings import RuntimeSettings
 from fvstudy.storage import load_records, replacing
 from fvstudy.study import Study
 
-PAIRS, CLAIMS = 400, 256
+PAIRS, CLAIMS = 1000, 256
 
 
 def main(profile: str) -> None:

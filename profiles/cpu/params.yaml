@@ -1,4 +1,4 @@
-# The cpu profile: real data, subsampled, and 6-layer encoders.
+# The cpu profile: real data, subsampled, and small encoders.
 # docs/settings.md explains each setting.
 profile: cpu
 root: ../..
