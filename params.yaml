@@ -94,7 +94,8 @@ reader:
   evaluations: 2
   dropout: 0.0
   claim_first: false
-  freeze_embeddings: true
+  frozen_layers: 5
+  nei_candidates: 4
   multi_share: 0.18
   dev_examples: 48
   seed: 0

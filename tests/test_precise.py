@@ -154,3 +154,13 @@ def test_the_reader_starts_as_its_nli_model_learns_a_toy_task_and_repeats(tiny_m
         train_reader(own, readings * 300, readings, settings)
     assert reader.accuracy(readings) == 1
     assert same_weights(reader.classifier, again.classifier)
+
+
+@pytest.mark.parametrize(
+    ("frozen", "parts"),
+    [(None, {"embeddings", "encoder", "pooler"}), (0, {"encoder", "pooler"}), (1, {"pooler"})],
+)
+def test_frozen_layers_take_the_embeddings_with_them(tiny_model, frozen, parts):
+    settings = ReaderSettings(model=tiny_model, frozen_layers=frozen, **SCHEDULE)
+    weights = Reader.start(settings, Runtime()).classifier.model.base_model.named_parameters()
+    assert {name.split(".")[0] for name, weight in weights if weight.requires_grad} == parts

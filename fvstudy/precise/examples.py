@@ -53,7 +53,9 @@ def draw_readings(
     # get a second, or two sentences would always mean a verifiable claim.
     unverifiable = [case for case in cases if case.candidates and not case.claim.groups]
     drawn = cycle(unverifiable, single(Label.NEI) + multi(Label.NEI), rng)
-    picks = selector.best([next_step(case, (), index, None) for case in drawn])
+    picks = selector.best(
+        [Step(case.claim, (), case.candidates[: settings.nei_candidates]) for case in drawn]
+    )
     for number, (case, pick) in enumerate(zip(drawn, picks, strict=True)):
         second = next_step(case, (pick,), index, 1).offered if number < multi(Label.NEI) else ()
         readings.append((case.claim, (pick, *second)))

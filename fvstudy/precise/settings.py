@@ -19,7 +19,8 @@ class SelectorSettings(TrainingSettings):
 class ReaderSettings(TrainingSettings):
     key = "reader"
     claim_first: bool = False  # an NLI model expects the evidence first
-    freeze_embeddings: bool = True
+    frozen_layers: Annotated[int, Field(ge=0, strict=True)] | None = 0  # None: embeddings train too
+    nei_candidates: Count = 4  # the selector picks an NEI claim's sentence from so many
     multi_share: Share = 0.18  # of the examples: parts of a group, and sets of several sentences
     dev_examples: Count = 1000
     seed: Seed = 0

@@ -86,7 +86,7 @@ selector:
 reader:
   model: cross-encoder/nli-deberta-v3-xsmall
   max_tokens: 192
-  examples: 24000
+  examples: 22000
   batch_size: 32
   learning_rate: 7.0e-5
   warmup: 0.1
@@ -94,7 +94,8 @@ reader:
   evaluations: 2
   dropout: 0.0
   claim_first: false
-  freeze_embeddings: true
+  frozen_layers: 5
+  nei_candidates: 4
   multi_share: 0.15
   dev_examples: 800
   seed: 0

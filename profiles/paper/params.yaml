@@ -94,7 +94,8 @@ reader:
   evaluations: 5
   dropout: 0.1
   claim_first: true
-  freeze_embeddings: false
+  frozen_layers: null
+  nei_candidates: 40
   multi_share: 0.18
   dev_examples: 6000
   seed: 0
