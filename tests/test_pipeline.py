@@ -109,7 +109,7 @@ def test_the_report_stands_offline_and_says_that_it_is_no_finding(study):
     folder = study / "reports/sample"
     page = (folder / "index.html").read_text()
     assert "shows the workflow and is not a finding" in page
-    links = re.findall(r'(?:href|src)="([^#].*?)"', page)
+    links = re.findall(r'(?:href|src)="([^#"]+)', page)
     assert "notebooks/07_agent@T-A-0.html" in links
     assert [link for link in links if not (folder / link).exists()] == []
     f1 = Results.read(folder / "results.csv").where(system="T-A", eval="test").mean("f1")
