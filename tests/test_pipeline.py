@@ -175,7 +175,8 @@ def test_a_misspelt_setting_is_refused_before_any_work(study, command):
 
 def test_an_experiment_reruns_just_what_its_setting_reaches(study):
     output = shell(study, "dvc exp run --name slower -S agent.learning_rate=0.00001")
-    assert stages_run(output) == {"check", "agent@T-A-0", "evaluate", "report"}
+    # Beam search builds its verifier from the agent's settings.
+    assert stages_run(output) == {"check", "agent@T-A-0", "beam", "evaluate", "report"}
     manifest = json.loads((study / "work/agent/T-A-0/fvstudy.json").read_text())
     assert manifest["settings"]["learning_rate"] == 0.00001
     assert "slower" in shell(study, "dvc exp show --md")
