@@ -127,6 +127,7 @@ pairs:
 mask:
   ner_model: dslim/distilbert-NER
   dates_and_ordinals: true
+  window_tokens: 384
 
 classifier:
   model: cross-encoder/ms-marco-MiniLM-L6-v2

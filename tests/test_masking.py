@@ -78,14 +78,15 @@ def test_a_tag_reaches_the_model_as_a_word_and_an_id():
 
 
 @pytest.mark.slow
-def test_a_real_model_tags_names_also_past_its_input_length():
+@pytest.mark.parametrize("filler", [80, 150])  # near the end of the model's input, and past it
+def test_a_real_model_tags_names_also_late_in_a_long_text(filler):
     claim = "Marie Curie moved to Zürich in 1891."
-    evidence = "It rained all day. " * 150 + "Then Curie left Zürich for two weeks."
+    evidence = "It rained all day. " * filler + "Then Curie left Zürich for two weeks."
     pair = Pair("0", claim, evidence, Stance.AGREE)
     for dates, year in ((True, "DATE-c1"), (False, "1891")):
         tagger = EntityTagger(MaskSettings(dates_and_ordinals=dates), Runtime())
         result = mask_pair(pair, tagger([claim, evidence]))
         assert result.claim == f"PERSON-c1 moved to LOCATION-c1 in {year}."
         assert result.evidence == (
-            "It rained all day. " * 150 + "Then PERSON-c1 left LOCATION-c1 for DURATION-e1."
+            "It rained all day. " * filler + "Then PERSON-c1 left LOCATION-c1 for DURATION-e1."
         )

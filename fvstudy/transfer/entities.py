@@ -13,7 +13,7 @@ from fvstudy.transfer.numeric import numeric_mentions
 from fvstudy.transfer.settings import MaskSettings
 from fvstudy.transfer.tags import NAME_TYPES, Mention
 
-WINDOW_OVERLAP = 64  # tokens, for a text longer than the model's input
+WINDOW_OVERLAP = 64  # tokens, for a text longer than a window
 
 
 class EntityTagger:
@@ -27,6 +27,7 @@ class EntityTagger:
             )
         if runtime.int8:
             use_int8(model)
+        tokenizer.model_max_length = min(tokenizer.model_max_length, settings.window_tokens)
         self._find_names = pipeline(
             "token-classification",
             model=model.to(runtime.dtype),

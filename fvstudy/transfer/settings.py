@@ -1,6 +1,8 @@
 """Settings of the transfer half."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from fvstudy.settings import Count, Positive, Section, Seed, TrainingSettings
 
@@ -25,6 +27,7 @@ class MaskSettings(Section):
     key = "mask"
     ner_model: str = "dslim/bert-base-NER"
     dates_and_ordinals: bool = True  # masked in the paper's text, and not in its Table 1
+    window_tokens: Annotated[int, Field(ge=128, strict=True)] = 384  # later names go unseen
 
 
 class ClassifierSettings(TrainingSettings):

@@ -127,6 +127,7 @@ pairs:
 mask:
   ner_model: dslim/bert-base-NER
   dates_and_ordinals: true
+  window_tokens: 384
 
 classifier:
   model: google-bert/bert-base-cased
