@@ -114,7 +114,7 @@ policy:
   learning_rate: 3.0e-3
   weight_decay: 0.1
   spare_reward: 0.3
-  multi_share: 0.09
+  multi_share: 0.3
   seeds: [0, 1, 2]
 
 pairs:
