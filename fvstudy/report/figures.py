@@ -16,7 +16,7 @@ from fvstudy.evidence.postprocessing import F, Margins, N, T, Thresholds
 from fvstudy.report.results import Results, confusion_metric
 
 PALETTE = sns.color_palette("colorblind")
-MARKERS = "osD^vP<>X*h"
+MARKERS = "osD^vP<>X*d"
 LABEL_COLOURS = dict(zip(LABELS, (PALETTE[0], PALETTE[3], PALETTE[7]), strict=True))
 
 
