@@ -105,7 +105,7 @@ tree:
   hop_sentences: 8
   shortlist: 3
   least_share: 0.05
-  least_part: 0.05
+  least_part: 0.025
 
 policy:
   width: 32
