@@ -7,13 +7,16 @@ READY := .venv/.ready
 RUN = .venv/bin/fvstudy run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)")
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: study verifier benchmark test lint lab env
+.PHONY: study verifier classifier benchmark test lint lab env
 
 study: $(READY)
 	$(RUN)
 
 verifier: $(READY)
 	$(RUN) verifier
+
+classifier: $(READY)
+	$(RUN) keep
 
 benchmark: $(READY)
 	$(RUN) finetune

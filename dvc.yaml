@@ -344,6 +344,7 @@ stages:
         - ${root}/fvstudy/learning/checkpoint.py
         - ${root}/fvstudy/learning/classifier.py
         - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
         - ${root}/fvstudy/precise/examples.py
@@ -391,6 +392,7 @@ stages:
       - ${root}/fvstudy/learning/checkpoint.py
       - ${root}/fvstudy/learning/classifier.py
       - ${root}/fvstudy/learning/finetuning.py
+      - ${root}/fvstudy/learning/freezing.py
       - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
       - ${root}/fvstudy/precise/reader.py
@@ -437,6 +439,7 @@ stages:
         - ${root}/fvstudy/learning/classifier.py
         - ${root}/fvstudy/learning/epochs.py
         - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
         - ${root}/fvstudy/precise/ablations.py
@@ -508,8 +511,9 @@ stages:
 
   pairs:
     cmd: fvstudy stage ${root}/notebooks/21_pairs.ipynb work/notebooks/21_pairs.ipynb
-    params: [pairs]
+    params: [data, pairs]
     deps:
+      - ${data.folder}
       - work/data/fever
       - work/data/fnc
       - work/index
@@ -521,63 +525,254 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/download.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/pairs.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/settings.py
+      - ${root}/fvstudy/data/transfer_sources.py
       - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/cases.py
       - ${root}/fvstudy/evidence/index.py
       - ${root}/fvstudy/evidence/retrieval.py
       - ${root}/fvstudy/evidence/settings.py
       - ${root}/fvstudy/transfer/fever_pairs.py
+      - ${root}/fvstudy/transfer/figer.py
       - ${root}/fvstudy/transfer/fnc_pairs.py
       - ${root}/fvstudy/transfer/labels.py
+      - ${root}/fvstudy/transfer/sets.py
       - ${root}/fvstudy/transfer/settings.py
+      - ${root}/fvstudy/transfer/tags.py
     outs:
       - work/pairs/plain
+      - work/pairs/whole
+      - work/pairs/origins.json
       - work/notebooks/21_pairs.ipynb
       - runs/majority:
+          cache: false
+
+  entities:
+    cmd: fvstudy stage ${root}/notebooks/22_entities.ipynb work/notebooks/22_entities.ipynb
+    params: [runtime, data, mask, probe]
+    deps:
+      - ${data.folder}
+      - ${root}/fvstudy/data/sample/fnc-sample
+      - work/pairs/plain
+      - ${root}/notebooks/22_entities.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/sampling.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/download.py
+      - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/fnc.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/settings.py
+      - ${root}/fvstudy/data/transfer_sources.py
+      - ${root}/fvstudy/learning/int8.py
+      - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/transfer/agreement.py
+      - ${root}/fvstudy/transfer/casing.py
+      - ${root}/fvstudy/transfer/entities.py
+      - ${root}/fvstudy/transfer/figer.py
+      - ${root}/fvstudy/transfer/labels.py
+      - ${root}/fvstudy/transfer/measures.py
+      - ${root}/fvstudy/transfer/numeric.py
+      - ${root}/fvstudy/transfer/renaming.py
+      - ${root}/fvstudy/transfer/sets.py
+      - ${root}/fvstudy/transfer/settings.py
+      - ${root}/fvstudy/transfer/tags.py
+    outs:
+      - work/entities.parquet
+      - work/pairs/probes
+      - ${root}/models/${profile}/taggers/oa-ner
+      - work/notebooks/22_entities.ipynb
+      - runs/taggers/oa-ner:
+          cache: false
+
+  supersenses:
+    cmd: fvstudy stage ${root}/notebooks/23_supersenses.ipynb work/notebooks/23_supersenses.ipynb
+    params: [runtime, data, supersenses]
+    deps:
+      - work/settings-checked
+      - ${data.folder}
+      - ${root}/notebooks/23_supersenses.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/sampling.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/download.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
+      - ${root}/fvstudy/data/settings.py
+      - ${root}/fvstudy/data/tagged.py
+      - ${root}/fvstudy/data/transfer_sources.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/learning/finetuning.py
+      - ${root}/fvstudy/learning/int8.py
+      - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/transfer/figer.py
+      - ${root}/fvstudy/transfer/measures.py
+      - ${root}/fvstudy/transfer/settings.py
+      - ${root}/fvstudy/transfer/supersenses.py
+      - ${root}/fvstudy/transfer/tags.py
+    outs:
+      - ${root}/models/${profile}/taggers/oa-ner+ss
+      - work/notebooks/23_supersenses.ipynb
+      - runs/taggers/oa-ner+ss:
+          cache: false
+
+  typer:
+    cmd: fvstudy stage ${root}/notebooks/24_typer.ipynb work/notebooks/24_typer.ipynb
+    params: [runtime, data, mask, typer]
+    deps:
+      - work/settings-checked
+      - ${data.folder}
+      - ${root}/notebooks/24_typer.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/sampling.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/download.py
+      - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/settings.py
+      - ${root}/fvstudy/data/tagged.py
+      - ${root}/fvstudy/data/transfer_sources.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/learning/embedder.py
+      - ${root}/fvstudy/learning/epochs.py
+      - ${root}/fvstudy/learning/int8.py
+      - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/transfer/casing.py
+      - ${root}/fvstudy/transfer/entities.py
+      - ${root}/fvstudy/transfer/figer.py
+      - ${root}/fvstudy/transfer/measures.py
+      - ${root}/fvstudy/transfer/numeric.py
+      - ${root}/fvstudy/transfer/settings.py
+      - ${root}/fvstudy/transfer/tags.py
+      - ${root}/fvstudy/transfer/typer.py
+      - ${root}/fvstudy/transfer/typer_training.py
+    outs:
+      - ${root}/models/${profile}/taggers/figer
+      - work/notebooks/24_typer.ipynb
+      - runs/taggers/figer:
           cache: false
 
   mask:
     foreach: ${grid.schemes}
     do:
       cmd: >-
-        fvstudy stage ${root}/notebooks/22_mask.ipynb work/notebooks/22_mask@${item}.ipynb
+        fvstudy stage ${root}/notebooks/25_mask.ipynb work/notebooks/25_mask@${item}.ipynb
         scheme=${item}
-      params: [runtime, mask]
+      params: [runtime]
       deps:
         - work/pairs/plain
-        - ${root}/notebooks/22_mask.ipynb
+        - work/pairs/probes
+        - work/entities.parquet
+        - ${root}/models/${profile}/taggers/${item}
+        - ${root}/notebooks/25_mask.ipynb
         - ${root}/fvstudy/errors.py
         - ${root}/fvstudy/progress.py
         - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/sampling.py
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/fever.py
         - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
+        - ${root}/fvstudy/data/tagged.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/embedder.py
+        - ${root}/fvstudy/learning/finetuning.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/transfer/casing.py
         - ${root}/fvstudy/transfer/entities.py
+        - ${root}/fvstudy/transfer/figer.py
+        - ${root}/fvstudy/transfer/labels.py
         - ${root}/fvstudy/transfer/masking.py
         - ${root}/fvstudy/transfer/numeric.py
+        - ${root}/fvstudy/transfer/schemes.py
+        - ${root}/fvstudy/transfer/sets.py
         - ${root}/fvstudy/transfer/settings.py
+        - ${root}/fvstudy/transfer/supersenses.py
         - ${root}/fvstudy/transfer/tags.py
+        - ${root}/fvstudy/transfer/typer.py
       outs:
         - work/pairs/${item}
-        - work/notebooks/22_mask@${item}.ipynb
+        - work/notebooks/25_mask@${item}.ipynb
+
+  # It does not track classifier.supervised_weight, which is set from its result.
+  sweep:
+    matrix:
+      source: ${grid.sweep_sources}
+      weight: ${grid.sweep_weights}
+    cmd: >-
+      fvstudy stage ${root}/notebooks/26_sweep.ipynb work/notebooks/26_sweep@${item.source}-${item.weight}.ipynb
+      source=${item.source} weight=${item.weight}
+    params: [runtime, sweep, classifier.model, classifier.max_tokens, classifier.examples,
+      classifier.batch_size, classifier.learning_rate, classifier.warmup, classifier.weight_decay,
+      classifier.dropout, classifier.evaluations]
+    deps:
+      - work/pairs/plain
+      - work/pairs/${sweep.scheme}
+      - ${root}/notebooks/26_sweep.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/sampling.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/learning/classifier.py
+      - ${root}/fvstudy/learning/finetuning.py
+      - ${root}/fvstudy/learning/int8.py
+      - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/scoring/labels.py
+      - ${root}/fvstudy/transfer/figer.py
+      - ${root}/fvstudy/transfer/labels.py
+      - ${root}/fvstudy/transfer/model.py
+      - ${root}/fvstudy/transfer/sets.py
+      - ${root}/fvstudy/transfer/settings.py
+      - ${root}/fvstudy/transfer/tags.py
+      - ${root}/fvstudy/transfer/training.py
+    outs:
+      - work/notebooks/26_sweep@${item.source}-${item.weight}.ipynb
+      - runs/sweep/${item.source}-${item.weight}:
+          cache: false
 
   classifier:
     foreach: ${grid.classifiers}
     do:
       cmd: >-
-        fvstudy stage ${root}/notebooks/23_classifier.ipynb work/notebooks/23_classifier@${key}.ipynb
+        fvstudy stage ${root}/notebooks/27_classifier.ipynb work/notebooks/27_classifier@${key}.ipynb
         method=${item.method} text=${item.text} source=${item.source} seed=${item.seed}
       params: [runtime, classifier]
       deps:
         - work/pairs/plain/${item.source}-train.parquet
+        - work/pairs/probes
         - work/pairs/${item.text}
-        - ${root}/notebooks/23_classifier.ipynb
+        - work/entities.parquet
+        - ${root}/notebooks/27_classifier.ipynb
         - ${root}/fvstudy/errors.py
         - ${root}/fvstudy/progress.py
         - ${root}/fvstudy/runs.py
@@ -593,28 +788,257 @@ stages:
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
         - ${root}/fvstudy/scoring/labels.py
+        - ${root}/fvstudy/transfer/attention.py
+        - ${root}/fvstudy/transfer/figer.py
         - ${root}/fvstudy/transfer/labels.py
+        - ${root}/fvstudy/transfer/measures.py
         - ${root}/fvstudy/transfer/model.py
+        - ${root}/fvstudy/transfer/sets.py
         - ${root}/fvstudy/transfer/settings.py
         - ${root}/fvstudy/transfer/tags.py
         - ${root}/fvstudy/transfer/training.py
       outs:
         - work/classifier/${key}
-        - work/notebooks/23_classifier@${key}.ipynb
+        - work/notebooks/27_classifier@${key}.ipynb
         - runs/classifier/${key}:
             cache: false
 
+  rivals:
+    cmd: fvstudy stage ${root}/notebooks/28_rivals.ipynb work/notebooks/28_rivals.ipynb
+    params: [runtime, zero_shot]
+    deps:
+      - work/pairs/plain
+      - ${root}/notebooks/28_rivals.ipynb
+      - ${root}/fvstudy/errors.py
+      - ${root}/fvstudy/progress.py
+      - ${root}/fvstudy/runs.py
+      - ${root}/fvstudy/runtime.py
+      - ${root}/fvstudy/settings.py
+      - ${root}/fvstudy/storage.py
+      - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/evidence/claim_only.py
+      - ${root}/fvstudy/learning/classifier.py
+      - ${root}/fvstudy/learning/int8.py
+      - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/transfer/figer.py
+      - ${root}/fvstudy/transfer/labels.py
+      - ${root}/fvstudy/transfer/sets.py
+      - ${root}/fvstudy/transfer/settings.py
+      - ${root}/fvstudy/transfer/tags.py
+      - ${root}/fvstudy/transfer/zero_shot.py
+    outs:
+      - work/notebooks/28_rivals.ipynb
+      - runs/rivals:
+          cache: false
+
+  # The runs share one list of inputs. Only those from FEVER read work/selector, and only students
+  # read the taggers.
+  selected:
+    foreach: ${grid.selected}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/31_selected.ipynb work/notebooks/31_selected@${item}.ipynb
+        name=${item}
+      params: [runtime, selector, relatedness, selected]
+      deps:
+        - work/pairs/whole
+        - work/selector
+        - ${root}/models/${profile}/taggers/oa-ner
+        - ${root}/models/${profile}/taggers/${selected.scheme}
+        - ${root}/notebooks/31_selected.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runs.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/sampling.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
+        - ${root}/fvstudy/data/tagged.py
+        - ${root}/fvstudy/data/wikipedia.py
+        - ${root}/fvstudy/evidence/cases.py
+        - ${root}/fvstudy/evidence/hops.py
+        - ${root}/fvstudy/evidence/index.py
+        - ${root}/fvstudy/evidence/retrieval.py
+        - ${root}/fvstudy/evidence/settings.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/classifier.py
+        - ${root}/fvstudy/learning/embedder.py
+        - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/freezing.py
+        - ${root}/fvstudy/learning/int8.py
+        - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/precise/selector.py
+        - ${root}/fvstudy/precise/settings.py
+        - ${root}/fvstudy/precise/steps.py
+        - ${root}/fvstudy/scoring/labels.py
+        - ${root}/fvstudy/selected/model.py
+        - ${root}/fvstudy/selected/passages.py
+        - ${root}/fvstudy/selected/relatedness.py
+        - ${root}/fvstudy/selected/settings.py
+        - ${root}/fvstudy/selected/wording.py
+        - ${root}/fvstudy/transfer/casing.py
+        - ${root}/fvstudy/transfer/entities.py
+        - ${root}/fvstudy/transfer/figer.py
+        - ${root}/fvstudy/transfer/labels.py
+        - ${root}/fvstudy/transfer/masking.py
+        - ${root}/fvstudy/transfer/model.py
+        - ${root}/fvstudy/transfer/numeric.py
+        - ${root}/fvstudy/transfer/schemes.py
+        - ${root}/fvstudy/transfer/settings.py
+        - ${root}/fvstudy/transfer/supersenses.py
+        - ${root}/fvstudy/transfer/tags.py
+        - ${root}/fvstudy/transfer/training.py
+        - ${root}/fvstudy/transfer/typer.py
+      outs:
+        - work/selected/${item}
+        - work/notebooks/31_selected@${item}.ipynb
+        - runs/selected/${item}:
+            cache: false
+
+  classify:
+    foreach: ${grid.selected}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/32_classify.ipynb work/notebooks/32_classify@${item}.ipynb
+        name=${item}
+      params: [runtime]
+      deps:
+        - work/pairs/whole
+        - work/pairs/plain
+        - work/selected/${item}
+        - ${root}/notebooks/32_classify.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runs.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/sampling.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
+        - ${root}/fvstudy/data/tagged.py
+        - ${root}/fvstudy/data/wikipedia.py
+        - ${root}/fvstudy/evidence/cases.py
+        - ${root}/fvstudy/evidence/hops.py
+        - ${root}/fvstudy/evidence/index.py
+        - ${root}/fvstudy/evidence/retrieval.py
+        - ${root}/fvstudy/evidence/settings.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/classifier.py
+        - ${root}/fvstudy/learning/embedder.py
+        - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/freezing.py
+        - ${root}/fvstudy/learning/int8.py
+        - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/precise/selector.py
+        - ${root}/fvstudy/precise/settings.py
+        - ${root}/fvstudy/precise/steps.py
+        - ${root}/fvstudy/selected/ablations.py
+        - ${root}/fvstudy/selected/model.py
+        - ${root}/fvstudy/selected/passages.py
+        - ${root}/fvstudy/selected/relatedness.py
+        - ${root}/fvstudy/selected/settings.py
+        - ${root}/fvstudy/selected/wording.py
+        - ${root}/fvstudy/transfer/casing.py
+        - ${root}/fvstudy/transfer/entities.py
+        - ${root}/fvstudy/transfer/figer.py
+        - ${root}/fvstudy/transfer/labels.py
+        - ${root}/fvstudy/transfer/masking.py
+        - ${root}/fvstudy/transfer/model.py
+        - ${root}/fvstudy/transfer/numeric.py
+        - ${root}/fvstudy/transfer/schemes.py
+        - ${root}/fvstudy/transfer/sets.py
+        - ${root}/fvstudy/transfer/settings.py
+        - ${root}/fvstudy/transfer/supersenses.py
+        - ${root}/fvstudy/transfer/tags.py
+        - ${root}/fvstudy/transfer/typer.py
+      outs:
+        - work/notebooks/32_classify@${item}.ipynb
+        - runs/classify/${item}:
+            cache: false
+
+  keep:
+    foreach: ${grid.kept}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/33_keep.ipynb work/notebooks/33_keep.ipynb
+        name=${item}
+      deps:
+        - work/selected/${item}
+        - ${root}/notebooks/33_keep.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/sampling.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/pairs.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
+        - ${root}/fvstudy/data/tagged.py
+        - ${root}/fvstudy/data/wikipedia.py
+        - ${root}/fvstudy/evidence/cases.py
+        - ${root}/fvstudy/evidence/hops.py
+        - ${root}/fvstudy/evidence/index.py
+        - ${root}/fvstudy/evidence/retrieval.py
+        - ${root}/fvstudy/evidence/settings.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/classifier.py
+        - ${root}/fvstudy/learning/embedder.py
+        - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/freezing.py
+        - ${root}/fvstudy/learning/int8.py
+        - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/precise/selector.py
+        - ${root}/fvstudy/precise/settings.py
+        - ${root}/fvstudy/precise/steps.py
+        - ${root}/fvstudy/selected/classifier.py
+        - ${root}/fvstudy/selected/model.py
+        - ${root}/fvstudy/selected/passages.py
+        - ${root}/fvstudy/selected/relatedness.py
+        - ${root}/fvstudy/selected/settings.py
+        - ${root}/fvstudy/selected/wording.py
+        - ${root}/fvstudy/transfer/casing.py
+        - ${root}/fvstudy/transfer/entities.py
+        - ${root}/fvstudy/transfer/figer.py
+        - ${root}/fvstudy/transfer/labels.py
+        - ${root}/fvstudy/transfer/masking.py
+        - ${root}/fvstudy/transfer/model.py
+        - ${root}/fvstudy/transfer/numeric.py
+        - ${root}/fvstudy/transfer/schemes.py
+        - ${root}/fvstudy/transfer/settings.py
+        - ${root}/fvstudy/transfer/supersenses.py
+        - ${root}/fvstudy/transfer/tags.py
+        - ${root}/fvstudy/transfer/typer.py
+      outs:
+        - ${root}/models/${profile}/classifier
+        - work/notebooks/33_keep.ipynb
+
   evaluate:
-    cmd: fvstudy stage ${root}/notebooks/31_evaluate.ipynb work/notebooks/31_evaluate.ipynb
+    cmd: fvstudy stage ${root}/notebooks/41_evaluate.ipynb work/notebooks/41_evaluate.ipynb
     params: [grid, policy.seeds]
     deps:
       - work/data/fever/origin.json
       - work/data/fnc/origin.json
       - work/index
       - work/cases
+      - work/pairs/origins.json
       - work/pairs/plain
+      - work/pairs/whole
       - runs
-      - ${root}/notebooks/31_evaluate.ipynb
+      - ${root}/notebooks/41_evaluate.ipynb
       - ${root}/fvstudy/errors.py
       - ${root}/fvstudy/grid.py
       - ${root}/fvstudy/progress.py
@@ -635,14 +1059,21 @@ stages:
       - ${root}/fvstudy/report/intervals.py
       - ${root}/fvstudy/report/leads.py
       - ${root}/fvstudy/report/results.py
+      - ${root}/fvstudy/report/transfer_leads.py
+      - ${root}/fvstudy/report/transfer_scores.py
       - ${root}/fvstudy/scoring/fever.py
       - ${root}/fvstudy/scoring/join.py
       - ${root}/fvstudy/scoring/labels.py
       - ${root}/fvstudy/scoring/significance.py
+      - ${root}/fvstudy/selected/settings.py
+      - ${root}/fvstudy/transfer/figer.py
       - ${root}/fvstudy/transfer/labels.py
+      - ${root}/fvstudy/transfer/measures.py
+      - ${root}/fvstudy/transfer/sets.py
       - ${root}/fvstudy/transfer/settings.py
+      - ${root}/fvstudy/transfer/tags.py
     outs:
-      - work/notebooks/31_evaluate.ipynb
+      - work/notebooks/41_evaluate.ipynb
       - ${root}/reports/${profile}/results.csv:
           cache: false
     metrics:
@@ -650,15 +1081,15 @@ stages:
           cache: false
 
   report:
-    cmd: fvstudy stage ${root}/notebooks/32_report.ipynb work/32_report.ipynb
-    params: [grid, agent.margins]
+    cmd: fvstudy stage ${root}/notebooks/42_report.ipynb work/42_report.ipynb
+    params: [grid, agent.margins, classifier.supervised_weight]
     deps:
       - ${root}/reports/${profile}/results.csv
       - work/cases
       - work/notebooks
       - runs
       - ${root}/fvstudy/report/page.html
-      - ${root}/notebooks/32_report.ipynb
+      - ${root}/notebooks/42_report.ipynb
       - ${root}/fvstudy/errors.py
       - ${root}/fvstudy/grid.py
       - ${root}/fvstudy/progress.py
@@ -683,12 +1114,17 @@ stages:
       - ${root}/fvstudy/report/page.py
       - ${root}/fvstudy/report/results.py
       - ${root}/fvstudy/report/tables.py
+      - ${root}/fvstudy/report/transfer_findings.py
+      - ${root}/fvstudy/report/transfer_leads.py
+      - ${root}/fvstudy/report/transfer_tables.py
       - ${root}/fvstudy/report/wording.py
+      - ${root}/fvstudy/selected/settings.py
       - ${root}/fvstudy/transfer/labels.py
+      - ${root}/fvstudy/transfer/measures.py
       - ${root}/fvstudy/transfer/settings.py
     outs:
       - ${root}/reports/${profile}/notebooks
-      - work/32_report.ipynb
+      - work/42_report.ipynb
       - ${root}/reports/${profile}/index.html:
           cache: false
       - ${root}/reports/${profile}/figures:

@@ -36,3 +36,5 @@ dependencies:
   - nbval
   - ruff
   - mypy
+  - pip:
+      - sentencex>=1  # not on conda-forge

@@ -129,6 +129,33 @@ mask:
   dates_and_ordinals: true
   window_tokens: 384
 
+supersenses:
+  model: sentence-transformers/all-MiniLM-L6-v2
+  max_tokens: 192
+  examples: 480
+  batch_size: 16
+  learning_rate: 3.0e-4
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 2
+  seed: 0
+
+typer:
+  model: sentence-transformers/all-MiniLM-L6-v2
+  titles: null
+  epochs: 20
+  batch_size: 128
+  learning_rate: 2.0e-3
+  weight_decay: 0.1
+  context_epochs: 30
+  context_learning_rate: 0.02
+  seed: 0
+
+probe:
+  pairs: 24
+  seed: 0
+
 classifier:
   model: cross-encoder/ms-marco-MiniLM-L6-v2
   max_tokens: 128
@@ -141,15 +168,51 @@ classifier:
   evaluations: 4
   supervised_weight: 0.0875
 
+sweep:
+  scheme: figer
+  examples: 64
+  seed: 0
+
+zero_shot:
+  model: cross-encoder/nli-deberta-v3-xsmall
+  max_tokens: 128
+
+relatedness:
+  model: sentence-transformers/all-MiniLM-L6-v2
+  max_tokens: 256
+  pairs: 200
+  least: 0.1
+
+selected:
+  model: cross-encoder/nli-deberta-v3-xsmall
+  max_tokens: 128
+  examples: 64
+  batch_size: 16
+  learning_rate: 5.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 1
+  frozen_layers: 6
+  shortlist: 5
+  sentences: 3
+  dev_pairs: 40
+  scheme: figer
+  supervised_weight: 1.0
+
 grid:
   agents: [T-A]
   agent_seeds: [0]
   verifiers: [precise]
-  schemes: [oa-ner]
+  schemes: [oa-ner, oa-ner+ss, figer]
+  sweep_sources: [fever]
+  sweep_weights: [0.0875]
+  selected: [lex-fever-0, ts-fnc-0]
+  kept: [lex-fever-0]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
-    ts-oa-ner-fever-0: {method: ts, text: oa-ner, source: fever, seed: 0}
+    delex-oa-ner+ss-fever-0: {method: delex, text: oa-ner+ss, source: fever, seed: 0}
+    ts-figer-fever-0: {method: ts, text: figer, source: fever, seed: 0}
     lex-fnc-0: {method: lex, text: plain, source: fnc, seed: 0}
-    delex-oa-ner-fnc-0: {method: delex, text: oa-ner, source: fnc, seed: 0}
-    ts-oa-ner-fnc-0: {method: ts, text: oa-ner, source: fnc, seed: 0}
+    ts-figer-fnc-0: {method: ts, text: figer, source: fnc, seed: 0}

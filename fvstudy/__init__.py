@@ -1,19 +1,25 @@
 """A notebook-first, reproducible study of fact verification."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fvstudy.errors import StudyError
 
 if TYPE_CHECKING:
     from fvstudy.precise.verifier import Verifier
+    from fvstudy.selected.classifier import Classifier
+    from fvstudy.transfer.user_masks import delex
 
-__all__ = ["StudyError", "Verifier"]
+__all__ = ["Classifier", "StudyError", "Verifier", "delex"]
+_MODULES = {
+    "Classifier": "selected.classifier",
+    "Verifier": "precise.verifier",
+    "delex": "transfer.user_masks",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Imported on first use, so that the command line need not wait for torch."""
-    if name == "Verifier":
-        from fvstudy.precise.verifier import Verifier
-
-        return Verifier
+    if name in _MODULES:
+        return getattr(import_module(f"fvstudy.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'fvstudy' has no attribute '{name}'")

@@ -16,7 +16,13 @@ def _run(arguments: argparse.Namespace) -> int:
     from fvstudy.pipeline.profiles import DATA_LINK, find_settings, prepare, reproduce
 
     study = prepare(find_settings(arguments.profile), arguments.data)
-    if "verifier" in arguments.stages and not study.settings(GridSettings).verifiers:
+    grid = study.settings(GridSettings)
+    if "keep" in arguments.stages and not grid.kept:
+        raise StudyError(
+            f"{study.settings_path}: this profile builds no classifier; "
+            "set grid.selected and grid.kept to [lex-fever-0]"
+        )
+    if "verifier" in arguments.stages and not grid.verifiers:
         raise StudyError(
             f"{study.settings_path}: this profile builds no verifier; "
             "set grid.verifiers to [precise]"
@@ -26,8 +32,9 @@ def _run(arguments: argparse.Namespace) -> int:
     status = reproduce(study, arguments.stages)
     if status == 0 and (not arguments.stages or "report" in arguments.stages):
         print(f"The report is {(study.report / 'index.html').resolve()}")
-    if status == 0 and "verifier" in arguments.stages:
-        print(f"The verifier is {(study.models / 'verifier').resolve()}")
+    for stage, model in {"verifier": "verifier", "keep": "classifier"}.items():
+        if status == 0 and stage in arguments.stages:
+            print(f"The {model} is {(study.models / model).resolve()}")
     return status
 
 
@@ -46,13 +53,19 @@ def _score(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _output(arguments: argparse.Namespace, *inputs: Path) -> Path:
+    out = arguments.output
+    if out.is_dir() or out.resolve() in [path.resolve() for path in inputs]:
+        raise StudyError(f"{out} is a folder or one of the inputs; give -o a file of its own")
+    return out
+
+
 def _verify(arguments: argparse.Namespace) -> int:
     from fvstudy.data.fever import read_unlabelled
     from fvstudy.storage import replacing
 
-    claims, out = read_unlabelled(arguments.claims), arguments.output
-    if out.is_dir() or out.resolve() in (arguments.claims.resolve(), arguments.corpus.resolve()):
-        raise StudyError(f"{out} is a folder or one of the inputs; give -o a file of its own")
+    claims = read_unlabelled(arguments.claims)
+    out = _output(arguments, arguments.claims, arguments.corpus)
     from fvstudy.precise.submission import write_submission
     from fvstudy.precise.verifier import Verifier
 
@@ -60,6 +73,47 @@ def _verify(arguments: argparse.Namespace) -> int:
         answers = Verifier(arguments.model, arguments.precision).verify(claims, arguments.corpus)
         write_submission(claims, answers, draft)
     print(f"Wrote {len(answers):,} answers to {out}")
+    return 0
+
+
+def _classify(arguments: argparse.Namespace) -> int:
+    from fvstudy.data.output import write_rows
+    from fvstudy.data.pairs import read_user_pairs
+    from fvstudy.storage import replacing
+
+    (rows, pairs), out = read_user_pairs(arguments.pairs), _output(arguments, arguments.pairs)
+    from fvstudy.selected.classifier import Classifier
+
+    with replacing(out) as draft:
+        classifier = Classifier(arguments.model, arguments.precision)
+        answers = classifier.classify(pairs, arguments.labels, arguments.in_domain)
+        answered = [
+            row.updated(
+                predicted_label=label,
+                probabilities={name: round(value, 6) for name, value in probabilities.items()},
+                selected_sentences=sentences,
+            )
+            for row, (label, probabilities, sentences) in zip(rows, answers, strict=True)
+        ]
+        write_rows(answered, draft)
+    print(f"Wrote {len(rows):,} answers to {out}")
+    return 0
+
+
+def _delex(arguments: argparse.Namespace) -> int:
+    from fvstudy.data.output import write_rows
+    from fvstudy.data.pairs import read_user_pairs
+    from fvstudy.storage import replacing
+
+    (rows, pairs), out = read_user_pairs(arguments.pairs), _output(arguments, arguments.pairs)
+    from fvstudy.transfer.user_masks import delex, find_taggers
+
+    if taggers := find_taggers(arguments.scheme, arguments.model):
+        print(f"Taggers: {taggers}", flush=True)
+    with replacing(out) as draft:
+        masked = zip(rows, delex(pairs, arguments.scheme, taggers), strict=True)
+        write_rows([row.updated(claim=c, evidence=e) for row, (c, e) in masked], draft)
+    print(f"Wrote {len(rows):,} masked pairs to {out}")
     return 0
 
 
@@ -111,8 +165,35 @@ def _parser() -> argparse.ArgumentParser:
     verify.add_argument(
         "-o", "--output", type=Path, required=True, metavar="OUT", help="a JSONL file"
     )
-    verify.add_argument("--precision", choices=["auto", "fp32", "bf16"], default="auto")
     verify.set_defaults(command=_verify)
+
+    classify = commands.add_parser("classify", help="give each claim-evidence pair a label")
+    classify.add_argument(
+        "--model", type=Path, required=True, metavar="DIR", help="models/PROFILE/classifier"
+    )
+    classify.add_argument(
+        "--labels", choices=["fnc", "fever"], default="fnc", help="four stances, or three labels"
+    )
+    classify.add_argument(
+        "--in-domain", action="store_true", help="the pairs are like the model's training data"
+    )
+    classify.set_defaults(command=_classify)
+
+    delex = commands.add_parser("delex", help="mask the names in claim-evidence pairs")
+    delex.add_argument("--scheme", choices=["oa-ner", "oa-ner+ss", "figer"], default="oa-ner")
+    delex.add_argument(
+        "--model", type=Path, metavar="DIR", help="models/PROFILE/taggers; else the best at hand"
+    )
+    delex.set_defaults(command=_delex)
+
+    for command in (verify, classify):
+        command.add_argument("--precision", choices=["auto", "fp32", "bf16"], default="auto")
+    for command in (classify, delex):
+        command.add_argument("pairs", type=Path, metavar="PAIRS", help="rows with claim, evidence")
+        command.add_argument(
+            "-o", "--output", type=Path, required=True, metavar="OUT",
+            help="a JSONL, CSV, TSV or Parquet file",
+        )  # fmt: skip
 
     # For dvc.yaml. With no help text they stay out of the list of commands.
     commands.add_parser("check").set_defaults(command=_check)

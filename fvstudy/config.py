@@ -1,5 +1,9 @@
 """All of params.yaml. A stage reads only its own sections, so this is no dependency of any."""
 
+from typing import Self
+
+from pydantic import model_validator
+
 from fvstudy.data.settings import DataSettings
 from fvstudy.evidence.settings import (
     AgentSettings,
@@ -9,9 +13,19 @@ from fvstudy.evidence.settings import (
 )
 from fvstudy.grid import GridSettings
 from fvstudy.precise.settings import PolicySettings, ReaderSettings, SelectorSettings, TreeSettings
+from fvstudy.selected.settings import RelatednessSettings, SelectedSettings
 from fvstudy.settings import RuntimeSettings
 from fvstudy.study import Place
-from fvstudy.transfer.settings import ClassifierSettings, MaskSettings, PairsSettings
+from fvstudy.transfer.settings import (
+    ClassifierSettings,
+    MaskSettings,
+    PairsSettings,
+    ProbeSettings,
+    SupersenseSettings,
+    SweepSettings,
+    TyperSettings,
+    ZeroShotSettings,
+)
 
 
 class Settings(Place):
@@ -27,5 +41,19 @@ class Settings(Place):
     policy: PolicySettings
     pairs: PairsSettings
     mask: MaskSettings
+    # Sections with a default are those that an earlier release's params.yaml lacks.
+    supersenses: SupersenseSettings = SupersenseSettings()
+    typer: TyperSettings = TyperSettings()
+    probe: ProbeSettings = ProbeSettings()
     classifier: ClassifierSettings
+    sweep: SweepSettings = SweepSettings()
+    zero_shot: ZeroShotSettings = ZeroShotSettings()
+    relatedness: RelatednessSettings = RelatednessSettings()
+    selected: SelectedSettings = SelectedSettings()
     grid: GridSettings
+
+    @model_validator(mode="after")
+    def _the_sweep_has_its_masks(self) -> Self:
+        if self.grid.sweeps and self.sweep.scheme not in self.grid.schemes:
+            raise ValueError(f"sweep.scheme is {self.sweep.scheme}; add it to grid.schemes")
+        return self

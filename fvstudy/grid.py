@@ -5,8 +5,9 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from fvstudy.evidence.settings import parse_agent
-from fvstudy.settings import Section, Seed
-from fvstudy.transfer.settings import Domain, system_name
+from fvstudy.selected.settings import SelectedRun
+from fvstudy.settings import Count, Positive, Section, Seed
+from fvstudy.transfer.settings import Domain, Scheme, system_name
 
 
 class ClassifierRun(Section):
@@ -25,8 +26,16 @@ class GridSettings(Section):
     agents: list[str] = Field(min_length=1)
     agent_seeds: list[Seed] = Field(min_length=1)
     verifiers: list[Literal["precise"]] = Field(max_length=1)  # [] leaves out its costly stages
-    schemes: list[Literal["oa-ner"]] = Field(min_length=1)
+    schemes: list[Scheme] = Field(min_length=1)
     classifiers: dict[str, ClassifierRun] = Field(min_length=1)
+    sweep_sources: list[Domain] = Field([])
+    sweep_weights: list[Count | Positive] = Field([])  # 3 stays 3, as DVC names its stage
+    selected: list[str] = Field([])
+    kept: list[str] = Field([], max_length=1)  # the one of `selected` that goes to models/
+
+    @property
+    def sweeps(self) -> list[str]:
+        return [f"{source}-{w}" for source in self.sweep_sources for w in self.sweep_weights]
 
     @property
     def agent_runs(self) -> list[str]:
@@ -47,4 +56,10 @@ class GridSettings(Section):
                 raise ValueError(f'{name} needs the text {" or ".join(texts)}, not "{run.text}"')
             if name != run.name:
                 raise ValueError(f"by its values, {name} must be named {run.name}")
+        for name in self.selected:
+            SelectedRun.parse(name)
+        if self.selected and not self.verifiers:
+            raise ValueError("the selected runs need the selector; set verifiers to [precise]")
+        if not set(self.kept) <= set(self.selected):
+            raise ValueError(f"kept names {self.kept[0]}, which is not among the selected runs")
         return self

@@ -9,8 +9,8 @@ from fvstudy.evidence.cases import Case
 from fvstudy.evidence.vectors import Vectors
 
 ROOT = Path(__file__).parent.parent
-FEVER_SAMPLE = ROOT / "fvstudy/data/sample/fever-sample"
-FNC_SAMPLE = ROOT / "fvstudy/data/sample/fnc-sample"
+SAMPLE = ROOT / "fvstudy/data/sample"
+FEVER_SAMPLE, FNC_SAMPLE = SAMPLE / "fever-sample", SAMPLE / "fnc-sample"
 
 
 def line(number):

@@ -1,14 +1,20 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
 from fvstudy.data.records import STANCES, Pair
 from fvstudy.runtime import Runtime
-from fvstudy.transfer.model import PLAIN, StanceModel
-from fvstudy.transfer.settings import ClassifierSettings
+from fvstudy.storage import MANIFEST, load_json, save_json
+from fvstudy.transfer.attention import looks, top_words
+from fvstudy.transfer.labels import predict_sets
+from fvstudy.transfer.model import StanceModel
+from fvstudy.transfer.settings import PLAIN, ClassifierSettings, ZeroShotSettings
+from fvstudy.transfer.tags import Mention
 from fvstudy.transfer.training import dev_score, distillation_loss, train_classifier
+from fvstudy.transfer.zero_shot import ZeroShot
 from tests.helpers import same_weights
 
 # The evidence shows the label: in plain text by a word, and in masked text by an id alone.
@@ -64,3 +70,49 @@ def test_an_id_is_one_token(tiny_model):
     ((_, evidence),) = student.texts([replace(MASKED_PAIRS[0], evidence="PERSON-e12")])
     tokens = student.classifier.tokenizer.tokenize(evidence)
     assert [token.strip().lower() for token in tokens] == ["person", "e12"]
+
+
+def test_a_model_of_an_earlier_release_still_reads_the_claim_first(tiny_model, tmp_path):
+    trained(tiny_model, "lex", examples=16)[0].save(tmp_path, "fnc", 0)
+    manifest = load_json(tmp_path / MANIFEST)
+    del manifest["claim_first"]
+    save_json(manifest, tmp_path / MANIFEST)
+    assert StanceModel.load(tmp_path, Runtime()).texts(PLAIN_PAIRS[:1]) == [("other", "yes")]
+
+
+@pytest.mark.parametrize(
+    ("method", "evidence", "share"), [("lex", "yes no no", 1 / 4), ("delex", "no PERSON-c1", 2 / 4)]
+)
+def test_even_attention_gives_entities_their_share_of_tokens(tiny_model, method, evidence, share):
+    model = trained(tiny_model, method, examples=16)[0]
+    for weight in model.classifier.model.bert.encoder.layer[-1].attention.self.query.parameters():
+        weight.data.zero_()
+    pairs = [replace(PLAIN_PAIRS[0], evidence=evidence)]
+    (look,) = looks(model, pairs, {"other": [], evidence: [Mention(0, 3, "PERSON")]})
+    assert (look.entity_attention, look.entity_tokens) == (share, share)
+    # "no" and "other" are stop words.
+    assert [top.word for top in top_words(model, pairs)] == ["yes" if method == "lex" else "person"]
+
+
+def test_each_test_is_answered_in_its_own_labels():
+    names = "fnc-test", "fnc-renamed", "fever-hard-test", "symmetric-test", "fever-train"
+    answers = predict_sets(
+        lambda pairs: np.tile([0.1, 0.2, 0.35, 0.35], (len(pairs), 1)),
+        dict.fromkeys(names, PLAIN_PAIRS[:1]),
+    )
+    assert {name: own.predicted_label for name, (own,) in answers.items()} == {
+        "fnc": "unrelated",
+        "fnc-renamed": "unrelated",
+        "fever-hard": "NOT ENOUGH INFO",
+        "symmetric": "REFUTES",
+    }
+
+
+def test_zero_shot_takes_the_nli_outputs_by_name_with_the_evidence_first(tiny_model):
+    nli = ZeroShot.load(ZeroShotSettings(model=tiny_model), Runtime())
+    tokens = nli.classifier.tokenizer("yes", "other", return_tensors="pt")
+    contradiction, entailment, neutral = nli.classifier.model(**tokens).logits[0].exp().tolist()
+    (found,) = nli.probabilities(PLAIN_PAIRS[:1])
+    assert found / found[2] == pytest.approx(
+        [entailment / neutral, contradiction / neutral, 1, 1], 1e-4
+    )

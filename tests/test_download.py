@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from fvstudy.data import sources
+from fvstudy.data import sources, transfer_sources
 from fvstudy.data.download import Source, fetch
 from fvstudy.errors import StudyError
 
@@ -84,3 +84,12 @@ def test_the_subset_is_preferred_and_only_its_unfiltered_claims_are_fetched(offi
     (tmp_path / "fever-official").mkdir()
     assert sources.fever_files(tmp_path).dev == tmp_path / "fever-subset/dev.jsonl"
     assert [path.name for path in tmp_path.glob("*/*")] == ["paper_dev.jsonl"]
+
+
+def test_a_taggers_file_is_fetched_unless_a_sample_stands_in(server, tmp_path, monkeypatch):
+    name = "figer/exp.label"
+    monkeypatch.setitem(transfer_sources.SOURCES, name, Source(server.url + "file", SHA256))
+    assert transfer_sources.data_file(tmp_path, name).read_bytes() == CONTENT
+    (tmp_path / "figer-sample").mkdir()
+    assert transfer_sources.data_file(tmp_path, name) == tmp_path / "figer-sample/exp.label"
+    assert server.asked == ["/file"]

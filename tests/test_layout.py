@@ -64,7 +64,7 @@ def test_a_stage_depends_on_just_its_notebook_and_the_modules_that_it_imports(na
 def test_a_stage_tracks_just_the_sections_that_it_reads(name):
     keys = {field.annotation.__name__: key for key, field in Settings.model_fields.items()}
     read = re.findall(r"study\.settings\((\w+)\)", source(ROOT / "notebooks" / name))
-    assert {param.split(".")[0] for param in STAGES[name]["params"]} == {
+    assert {param.split(".")[0] for param in STAGES[name].get("params", [])} == {
         keys[kind] for kind in read
     }
 

@@ -1,14 +1,20 @@
+import json
 import re
+import unicodedata
 
 import pytest
 
+from fvstudy import StudyError, delex
+from fvstudy.cli import main
 from fvstudy.data.records import Pair, Stance
 from fvstudy.runtime import Runtime
-from fvstudy.transfer.entities import EntityTagger, merge_mentions
-from fvstudy.transfer.masking import mask_pair
+from fvstudy.transfer.entities import EntityTagger
+from fvstudy.transfer.masking import mask_pair, mask_texts
 from fvstudy.transfer.numeric import numeric_mentions
+from fvstudy.transfer.schemes import with_senses
 from fvstudy.transfer.settings import MaskSettings
-from fvstudy.transfer.tags import Mention, spell_out
+from fvstudy.transfer.tags import Mention, merge_mentions, spell_out, spelt_spans
+from tests.helpers import write_jsonl
 
 TYPES = {"P": "PERSON", "L": "LOCATION", "N": "NUMBER"}
 
@@ -90,3 +96,72 @@ def test_a_real_model_tags_names_also_late_in_a_long_text(filler):
         assert result.evidence == (
             "It rained all day. " * filler + "Then PERSON-c1 left LOCATION-c1 for DURATION-e1."
         )
+
+
+@pytest.mark.parametrize(
+    ("scheme", "kinds", "tags", "spelt"),
+    [
+        ("oa-ner+ss", ("NATURAL_OBJECT", "social"), "NATURAL_OBJECTc1 sociale1n't",
+         "natural object C1 social E1 n't"),
+        ("figer", ("written_work", "date"), "written_workC1 dateE1n't",
+         "written work C1 date E1 n't"),
+    ],
+)  # fmt: skip
+def test_each_scheme_has_its_own_spelling_and_reaches_the_model_alike(scheme, kinds, tags, spelt):
+    both = [Mention(0, 3, kinds[0]), Mention(4, 7, kinds[1])]
+    mentions = {"One": both[:1], "One didn't": both}
+    assert mask_texts("One", "One didn't", mentions, scheme)[1] == tags
+    assert spell_out(f"{tags} price1", scheme) == f"{spelt} price1"
+    inside = [spelt[start:end].strip() for start, end in spelt_spans(tags, scheme)]
+    assert " ".join([*inside, "n't"]) == spelt
+
+
+def test_an_entity_wins_over_a_supersense_except_misc():
+    entities = [Mention(0, 3, "PERSON"), Mention(4, 9, "MISC"), Mention(10, 16, "MISC")]
+    senses = [Mention(0, 3, "GROUP"), Mention(4, 9, "FOOD")]
+    assert [m.type for m in with_senses(entities, senses)] == ["PERSON", "FOOD", "MISC"]
+
+
+def test_more_than_twenty_entities_keep_their_own_tags():
+    evidence = masked("P[Ada]", " ".join(f"N[{number}]" for number in range(25)))[1]
+    assert evidence.split() == [f"NUMBER-e{number}" for number in range(1, 26)]
+
+
+def test_an_accent_aligns_however_it_is_encoded():
+    decomposed = unicodedata.normalize("NFD", "L[Zürich], café")
+    assert masked("L[Zürich]", decomposed)[1] == unicodedata.normalize("NFD", "LOCATION-c1, café")
+
+
+@pytest.mark.slow
+def test_delex_finds_names_whatever_the_case_and_changes_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    claim, evidence = "Angela Merkel flew to Paris on Monday", "  Merkel\tleft\n\nearly. 🙂 "
+    pairs = [(recase(claim), evidence) for recase in (str, str.lower, str.upper, str.title)]
+    assert delex([*pairs, ("", " ")]) == [
+        *(
+            (f"PERSON-c1 {verb} LOCATION-c1 {on} DATE-c1", "  PERSON-c1\tleft\n\nearly. 🙂 ")
+            for verb, on in (
+                ("flew to", "on"),
+                ("flew to", "on"),
+                ("FLEW TO", "ON"),
+                ("Flew To", "On"),
+            )
+        ),
+        ("", " "),
+    ]
+    path = write_jsonl(tmp_path / "in.jsonl", {"Claim": claim, "evidence": evidence, "Label": 7})
+    assert main(["delex", str(path), "--scheme", "oa-ner", "-o", "out.jsonl"]) == 0
+    assert json.loads((tmp_path / "out.jsonl").read_text()) == {
+        "Claim": "PERSON-c1 flew to LOCATION-c1 on DATE-c1",
+        "evidence": "  PERSON-c1\tleft\n\nearly. 🙂 ",
+        "Label": 7,
+    }
+
+
+@pytest.mark.parametrize(
+    ("scheme", "message"), [("figer", "PROFILE typer` makes it"), ("ner", "is not one of oa-ner")]
+)
+def test_delex_says_how_to_get_a_missing_tagger(tmp_path, monkeypatch, scheme, message):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(StudyError, match=message):
+        delex([("a", "b")], scheme)

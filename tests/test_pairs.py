@@ -7,13 +7,14 @@ import pytest
 
 from fvstudy.data.fever import read_claims
 from fvstudy.data.fnc import read_fnc
+from fvstudy.data.pairs import read_climate, read_symmetric
 from fvstudy.data.records import LABELS, STANCES, Claim, Pair, Sentence, SentenceId
 from fvstudy.evidence.retrieval import find_pages
 from fvstudy.sampling import balanced_stream, balanced_subset
-from fvstudy.transfer.fever_pairs import fever_pairs
+from fvstudy.transfer.fever_pairs import fever_pairs, harden
 from fvstudy.transfer.fnc_pairs import drop_shared, reweight, shorten, split_by_topic, topics
 from fvstudy.transfer.labels import decide, gold_labels
-from tests.helpers import FEVER_SAMPLE, FNC_SAMPLE
+from tests.helpers import FEVER_SAMPLE, FNC_SAMPLE, SAMPLE
 
 AGREE, DISAGREE, DISCUSS, UNRELATED = STANCES
 T, F, N = LABELS
@@ -109,3 +110,23 @@ def test_balanced_draws():
     stream = balanced_stream(labels, 24, 0)
     assert Counter(labels[index] for index in stream) == dict.fromkeys("abc", 8)
     assert set(stream) == set(range(len(labels)))
+
+
+def test_a_hard_pair_has_the_best_sentences_at_its_old_length_and_a_verifiable_one_stays():
+    ranked = [Sentence(SentenceId("Page", line), f"line {line}") for line in (7, 2, 4)]
+    hard = harden(pair("c", "four words of evidence", UNRELATED), ranked)
+    assert (hard.evidence, hard.label) == ("line 2 line 7", DISCUSS)
+    for same, offered in ((pair("c", "e", DISAGREE), ranked), (pair("c", "e", UNRELATED), [])):
+        assert harden(same, offered) == same
+
+
+def test_symmetric_pairs_are_grouped_with_those_written_from_them():
+    pairs = read_symmetric(SAMPLE / "fever-symmetric-sample/fever_symmetric_test.jsonl")
+    assert Counter(one.group for one in pairs) == {"1": 4, "2": 4, "3": 4}
+    assert gold_labels(pairs[:4], "symmetric") == [T, F, T, F]
+
+
+def test_climate_claims_have_all_their_sentences_and_disputed_ones_are_left_out():
+    pairs = read_climate(SAMPLE / "climate-fever-sample/climate-fever.jsonl")
+    assert gold_labels(pairs, "climate") == [T, F, N] * 3
+    assert (pairs[0].group, pairs[0].evidence.count(".")) == ("Glacier", 3)

@@ -2,13 +2,17 @@ import pandas as pd
 import pytest
 
 from fvstudy.data.records import LABELS, Loss, Pair, PairPrediction, Stage, Stance
-from fvstudy.report.evaluation import score_evidence, score_transfer
+from fvstudy.report.evaluation import score_evidence
 from fvstudy.report.findings import compare, judge
 from fvstudy.report.intervals import interval_rows
 from fvstudy.report.leads import Lead
 from fvstudy.report.results import Results, Row, confusion_metric, save_results
 from fvstudy.report.tables import Cell, evidence_table
+from fvstudy.report.transfer_findings import transfer_verdicts
+from fvstudy.report.transfer_leads import PAPER_CLAIMS, transfer_leads
+from fvstudy.report.transfer_scores import score_transfer
 from fvstudy.runs import FIVE, LOSSES, Run
+from fvstudy.transfer.measures import LOOKS, Look
 from tests.helpers import ROOT, case
 
 T, F, N = LABELS
@@ -101,3 +105,60 @@ def test_committed_results_have_the_documented_columns(profile):
     rows = pd.read_csv(ROOT / "reports" / profile / "results.csv")
     assert tuple(rows.columns) == Row._fields
     assert rows.notna().all(axis=None)
+
+
+def agreeing(pairs, right):
+    return [PairPrediction(p.id, "agree" if int(p.id) < right else "discuss") for p in pairs]
+
+
+def test_a_system_that_answers_more_pairs_is_scored_on_all_and_compared_on_the_shared(tmp_path):
+    whole = [Pair(str(i), "c", "e", Stance.AGREE, group=str(i % 20)) for i in range(100)]
+    runs = {"ours": agreeing(whole, 50), "lex": agreeing(whole[:50], 25)}
+    scored = [
+        score_transfer(
+            stored(tmp_path, system, "fnc", own), system, "fnc", whole[:50], "toy", whole
+        )
+        for system, own in runs.items()
+    ]
+    results = results_of(scored, tmp_path, [lead := Lead("ours", "lex", "accuracy")])
+    ours = results.where(system="ours")
+    assert (ours.mean("accuracy"), ours.size("accuracy")) == (0.5, 100)
+    assert (ours.mean("accuracy_minus_lex"), ours.size("accuracy_minus_lex")) == (0.5, 50)
+    assert compare(results, lead).detail.startswith("100.0% against 50.0%")
+
+
+def test_the_probes_are_means_over_the_renamed_pairs(tmp_path):
+    pairs = [Pair(str(i), "c", "e", Stance.AGREE, group=str(i)) for i in range(10)]
+    run = Run(tmp_path / "run", "transfer", "fever", 0, {"lex": "dev"})
+    run.save(
+        {
+            ("lex", "fnc"): agreeing(pairs, 10),
+            ("lex", "fnc-renamed"): agreeing(pairs[:4], 3)[::-1],
+            (f"lex/{LOOKS}", "fnc"): [Look(str(i), i / 10, 0, 0) for i in range(4)],
+        }
+    )
+    found = {r.metric: (r.value, r.n) for r in score_transfer(run, "lex", "fnc", pairs, "toy").rows}
+    assert found["changed"] == (0.25, 4)
+    assert found["entity_attention"] == pytest.approx((0.15, 4))
+    assert found["accuracy"] == (1, 10)
+
+
+def test_the_transfer_papers_claims_are_judged_in_their_own_cells(tmp_path):
+    pairs = [Pair(str(i), "c", "e", Stance.AGREE, group=str(i)) for i in range(1000)]
+    right = {("lex", "fnc"): 900, ("ts-figer", "fnc"): 880}
+    right |= {("lex", "fever"): 600, ("ts-figer", "fever"): 500}
+    scored = []
+    for (system, source), count in right.items():
+        run = Run(tmp_path / system / source, "transfer", source, 0, {system: "dev"})
+        run.save({(system, "fnc"): agreeing(pairs, count)})
+        scored.append(score_transfer(run, system, "fnc", pairs, "toy"))
+    verdicts = transfer_verdicts(results_of(scored, tmp_path, transfer_leads(["lex", "ts-figer"])))
+
+    def on_fnc(start):
+        (claim,) = (claim for claim in PAPER_CLAIMS if claim.text.startswith(start))
+        return verdicts[claim.text][claim.in_domain].verdict
+
+    assert on_fnc("A lexical model is worse") == "holds"
+    assert on_fnc("Across domains the student") == "does not hold"
+    assert on_fnc("In its own domain") == "holds"  # below lex, but within the slack
+    assert on_fnc("The student attends") == "not tested"  # as with runs of an earlier release

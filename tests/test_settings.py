@@ -9,6 +9,7 @@ from fvstudy.pipeline.profiles import find_settings, prepare
 from fvstudy.study import NOTEBOOK_VARIABLE, Study
 from tests.helpers import ROOT
 
+RELEASED = "tests/released/params.yaml"
 PROFILES = [ROOT / "params.yaml", *sorted(ROOT.glob("profiles/*/params.yaml"))]
 
 
@@ -41,6 +42,9 @@ def test_the_paper_profile_has_the_defaults():
         ("agents: [T-A", "agents: [TA", 'grid.agents: "TA" is not one of T-A'),
         ("lex-fnc-0:", "lex-fnc-1:", "lex-fnc-1 must be named lex-fnc-0"),
         ("text: plain", "text: oa-ner", "needs the text plain"),
+        ("selected: [lex-fever-0", "selected: [lex-fever", "is not METHOD-SOURCE-SEED"),
+        ("kept: [lex-fever-0]", "kept: [lex-fever-1]", "not among the selected runs"),
+        ("verifiers: [precise]", "verifiers: []", "the selected runs need the selector"),
     ],
 )
 def test_a_bad_setting_is_refused_by_name(tmp_path, old, new, message):
@@ -60,13 +64,30 @@ def test_an_unknown_profile_is_refused(monkeypatch):
         find_settings("gpu")
 
 
-def test_a_profile_without_a_verifier_says_how_to_get_one(tmp_path, monkeypatch, capsys):
-    edited(tmp_path, "verifiers: [precise]", "verifiers: []")
+def test_the_settings_of_an_earlier_release_are_completed_and_otherwise_kept(tmp_path):
+    path = edited(tmp_path, "fvstudy/data/sample", ".  # mine", RELEASED)
+    before, settings = path.read_text().splitlines(), Settings.read(path)
+    prepare(path)
+    assert YAML(typ="safe").load(path) == settings.model_dump()
+    values = path.read_text().splitlines()
+    assert "  folder: .  # mine" in values
+    assert [line for line in before if line.startswith("#")] == values[:2]
+    assert (settings.grid.selected, settings.grid.sweeps) == ([], [])  # it runs what it ran
+
+
+@pytest.mark.parametrize(
+    ("stage", "message"),
+    [("verifier", "set grid.verifiers to [precise]"), ("keep", "set grid.selected and grid.kept")],
+)
+def test_a_profile_without_a_model_says_how_to_get_one(
+    tmp_path, monkeypatch, capsys, stage, message
+):
+    edited(tmp_path, "verifiers: [precise]", "verifiers: []", RELEASED)
     for folder in ("profiles", "fvstudy/data/sample"):
         (tmp_path / folder).mkdir(parents=True)
     monkeypatch.chdir(tmp_path)
-    assert main(["run", "verifier"]) == 1
-    assert "set grid.verifiers to [precise]" in capsys.readouterr().err
+    assert main(["run", stage]) == 1
+    assert message in capsys.readouterr().err
 
 
 def test_the_data_link_starts_at_downloads_and_remembers_a_folder(tmp_path):

@@ -28,13 +28,19 @@ def _plain(name: str) -> str:
 @dataclass(frozen=True)
 class Row:
     place: str
-    values: Mapping[str, Any]
+    values: Mapping[str, Any]  # by plain name
+    written: Mapping[str, Any]  # by the file's own names
 
     def error(self, cause: str) -> StudyError:
         return StudyError(f"{self.place}: {cause}")
 
     def get(self, name: str) -> Any:
         return self.values.get(_plain(name))
+
+    def updated(self, **values: Any) -> dict[str, Any]:
+        """The row as it was written, with these values. A column keeps the file's name for it."""
+        own = {_plain(name): name for name in self.written}
+        return {**self.written, **{own.get(_plain(name), name): v for name, v in values.items()}}
 
     def text(self, name: str) -> str:
         value = self.get(name)
@@ -89,7 +95,8 @@ def json_rows(lines: Iterable[str | bytes], source: str) -> Iterator[Row]:
 
 
 def _row(place: str, values: Iterable[tuple[str, Any]]) -> Row:
-    return Row(place, {_plain(name): value for name, value in values})
+    written = dict(values)
+    return Row(place, {_plain(name): value for name, value in written.items()}, written)
 
 
 def _parquet_rows(path: Path) -> Iterator[Row]:

@@ -10,6 +10,7 @@ from fvstudy.config import Settings
 from fvstudy.data.settings import DataSettings
 from fvstudy.data.sources import FEVER_FOLDERS, FNC_FOLDERS
 from fvstudy.errors import StudyError
+from fvstudy.pipeline.upgrade import add_new_settings
 from fvstudy.storage import replacing
 from fvstudy.study import Study
 
@@ -31,6 +32,8 @@ def find_settings(profile: str) -> Path:
 def prepare(settings_path: Path, data: Path | None = None) -> Study:
     """Check every setting, and point the data link at `data`, or at downloads/ if it is new."""
     settings, study = Settings.read(settings_path), Study(settings_path)
+    if added := add_new_settings(settings_path):
+        print(f"{settings_path}: added this release's settings: {', '.join(added)}", flush=True)
     folder = study.folder / settings.data.folder
     if settings.data.folder != DATA_LINK:
         if data:

@@ -26,6 +26,9 @@ def run_notebook(notebook: Path, executed: Path, settings: Path, names: Sequence
         "TQDM_MININTERVAL": "1" if sys.stdout.isatty() else "30",
         "JUPYTER_PREFER_ENV_PATH": "1",  # not a python3 kernel of the user's from elsewhere
         "PYTHONWARNINGS": "ignore:IProgress not found",  # text bars are what we want
+        # glibc then keeps freed tensors' memory, which makes training on a CPU a fifth faster.
+        "MALLOC_MMAP_THRESHOLD_": str(2**30),
+        "MALLOC_TRIM_THRESHOLD_": str(2**31),
         **os.environ,
         NOTEBOOK_VARIABLE: str(notebook),
     }

@@ -1,10 +1,9 @@
 """The reader: given a claim and a set of sentences, it says the label, and if the set is whole."""
 
 import copy
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from fvstudy.data.records import LABELS, Claim, Label
 from fvstudy.evidence.encoder import NLI_LABELS
 from fvstudy.learning.classifier import TextClassifier
 from fvstudy.learning.finetuning import finetune, plan_batches
+from fvstudy.learning.freezing import freeze_below
 from fvstudy.precise.settings import ReaderSettings
 from fvstudy.precise.steps import FITS, Fit, Held, fit_of
 from fvstudy.runtime import Runtime
@@ -52,7 +52,7 @@ class Reader(NamedTuple):
                 weights[name] = torch.cat([weights[name], blend @ weights[name]])
         model.load_state_dict(weights)
         if settings.frozen_layers is not None:
-            _freeze_below(model, settings.frozen_layers)
+            freeze_below(model, settings.frozen_layers)
         outputs = [*LABELS, *FITS]
         classifier = TextClassifier(model, old.tokenizer, outputs, settings.max_tokens, runtime)
         return cls(classifier, settings.claim_first)
@@ -78,16 +78,6 @@ class Reader(NamedTuple):
         """Over both questions, where they have an answer."""
         wanted = targets(readings)
         return float((self.read(readings).argmax(-1) == wanted)[wanted != UNKNOWN].float().mean())
-
-
-def _freeze_below(model: Any, lowest_trained: int) -> None:
-    """The embeddings too, so that the backward pass ends at that layer."""
-    for name, weight in model.base_model.named_parameters():
-        layer = re.search(r"\blayers?\.(\d+)\.", name)
-        if layer:
-            weight.requires_grad_(int(layer[1]) >= lowest_trained)
-        elif "embeddings" in name or name.startswith("encoder.LayerNorm"):  # DeBERTa's distances
-            weight.requires_grad_(False)
 
 
 def targets(readings: Sequence[Reading]) -> Tensor:

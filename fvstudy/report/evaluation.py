@@ -7,16 +7,14 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from fvstudy.data.records import LABELS, Claim, Loss, Pair, PairPrediction, Prediction, Stage
+from fvstudy.data.records import LABELS, Claim, Loss, Prediction, Stage
 from fvstudy.evidence.cases import Case
 from fvstudy.report.results import Row, confusion_metric
 from fvstudy.runs import FIVE, LOSSES, Run
 from fvstudy.scoring.fever import VERIFIABLE_ONLY, score_fever, score_tallies, tally_claims
 from fvstudy.scoring.join import in_gold_order
-from fvstudy.scoring.labels import score_confusion, tally_labels
+from fvstudy.scoring.labels import tally_labels
 from fvstudy.scoring.significance import bootstrap
-from fvstudy.transfer.labels import DOMAIN_LABELS, gold_labels
-from fvstudy.transfer.settings import Domain
 
 TEST_MULTI = "test-multi"
 Record = TypeVar("Record", Prediction, Loss)
@@ -28,16 +26,17 @@ class Scored:
 
     rows: list[Row]
     resamples: pd.DataFrame  # [samples, metrics]
+    shared: "Scored | None" = None  # on the pairs that all systems answer, if it answers more
 
 
-def _blank_row(run: Run, system: str, evaluation: str, n: int, data: str) -> Row:
+def blank_row(run: Run, system: str, evaluation: str, n: int, data: str) -> Row:
     return Row(
         run.study, system, run.train, evaluation, str(run.seed), "", 0.0, n, data,
         run.selected_on[system],
     )  # fmt: skip
 
 
-def _confusion_rows(blank: Row, confusion: np.ndarray, labels: Sequence[str]) -> list[Row]:
+def confusion_rows(blank: Row, confusion: np.ndarray, labels: Sequence[str]) -> list[Row]:
     """As shares of each gold label."""
     return [
         blank._replace(metric=confusion_metric(gold, guess), value=count / total, n=int(total))
@@ -74,23 +73,11 @@ def score_evidence(
     if evaluation == "dev":
         values |= run.tuned.get(system, {})
 
-    blank = _blank_row(run, system, evaluation, len(claims), data)
+    blank = blank_row(run, system, evaluation, len(claims), data)
     sizes = dict.fromkeys(VERIFIABLE_ONLY, sum(bool(claim.groups) for claim in claims))
     rows = [blank._replace(metric=m, value=v, n=sizes.get(m, blank.n)) for m, v in values.items()]
     if evaluation == "test":
         labels = [str(claim.label) for claim in claims], [p.predicted_label for p in predictions]
-        rows += _confusion_rows(blank, tally_labels(*labels, LABELS).sum(0), LABELS)
+        rows += confusion_rows(blank, tally_labels(*labels, LABELS).sum(0), LABELS)
     pages = [case.candidates[0].id.page if case.candidates else case.claim.id for case in cases]
     return Scored(rows, bootstrap(tallies, pages, score_tallies))
-
-
-def score_transfer(
-    run: Run, system: str, domain: Domain, pairs: Sequence[Pair], data: str
-) -> Scored:
-    keyed = [(p.id, p.predicted_label) for p in run.table(PairPrediction, system, domain)]
-    predicted = in_gold_order([pair.id for pair in pairs], keyed)
-    tallies = tally_labels(gold_labels(pairs, domain), predicted, DOMAIN_LABELS[domain])
-    blank, confusion = _blank_row(run, system, domain, len(pairs), data), tallies.sum(0)
-    rows = [blank._replace(metric=name, value=v) for name, v in score_confusion(confusion).items()]
-    rows += _confusion_rows(blank, confusion, DOMAIN_LABELS[domain])
-    return Scored(rows, bootstrap(tallies, [pair.group for pair in pairs], score_confusion))

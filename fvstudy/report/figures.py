@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
+from textwrap import fill
 
 import matplotlib
 import numpy as np
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 from fvstudy.data.records import LABELS, Label
 from fvstudy.evidence.postprocessing import F, Margins, N, T, Thresholds
 from fvstudy.report.results import Results, confusion_metric
+from fvstudy.report.wording import direction
 
 PALETTE = sns.color_palette("colorblind")
 MARKERS = "osD^vP<>X*d"
@@ -108,6 +110,24 @@ def _histogram(axes: Axes, values: np.ndarray, gold: np.ndarray, name: str) -> N
         axes.stairs(counts, edges, color=colour, linewidth=1.4, label=f"gold {_short(label)}")
         axes.stairs(counts, edges, color=colour, fill=True, alpha=0.2)
     axes.set(xlabel=name, ylabel="dev claims")
+
+
+def heat_map(results: Results, directions: Sequence[tuple[str, str]]) -> Figure:
+    """Each system's macro-F1, for each (source, test)."""
+    rows = results.where(metric="macro_f1").rows
+    means = rows.pivot_table("value", "system", ["train", "eval"], sort=False)
+    means = 100 * means[[cell for cell in directions if cell in means]]
+    means.columns = [fill(direction(*cell), 10) for cell in means]
+    figure = Figure(figsize=(9.9, 1.1 + 0.34 * len(means)), layout="constrained")
+    axes = figure.add_subplot()
+    sns.heatmap(
+        means, vmin=0, vmax=100, cmap="Blues", cbar=False, annot=True, fmt=".0f", linewidths=1,
+        ax=axes,
+    )  # fmt: skip
+    axes.set(xlabel=None, ylabel=None)
+    axes.xaxis.tick_top()
+    axes.tick_params(labelsize="small", rotation=0, length=0)
+    return figure
 
 
 def confusions(panels: Mapping[str, tuple[Results, Sequence[str]]]) -> Figure:

@@ -7,21 +7,22 @@ import numpy as np
 import pandas as pd
 
 from fvstudy.report.evaluation import Scored
-from fvstudy.report.leads import Lead
+from fvstudy.report.leads import FROM_OTHER_SOURCE, Lead
 from fvstudy.report.results import ALL_SEEDS, Row, difference_metric
 from fvstudy.scoring.significance import SAMPLES, interval
 
 WITH_INTERVALS = (
     "fever", "label_accuracy", "precision", "recall", "f1", "exact", "la_star", "unnecessary",
-    "accuracy", "macro_f1", "fnc_score",
+    "accuracy", "macro_f1", "fnc_score", "entity_attention", "changed",
 )  # fmt: skip
 
 
-def _over_seeds(seeds: Sequence[Scored]) -> pd.DataFrame:
+def _over_seeds(seeds: Sequence[Scored], metric: str) -> pd.Series:
     """Each resample of the data also draws the seeds anew, so their spread widens the interval."""
+    seeds = [one for one in seeds if metric in one.resamples]  # an older run has no probes
     count = len(seeds)
     shares = np.random.default_rng(1).multinomial(count, [1 / count] * count, SAMPLES) / count
-    return sum(one.resamples.mul(share, axis=0) for one, share in zip(seeds, shares.T, strict=True))
+    return sum(one.resamples[metric] * share for one, share in zip(seeds, shares.T, strict=True))
 
 
 def _mean(seeds: Sequence[Scored], metric: str) -> float:
@@ -33,21 +34,35 @@ def _bounds(row: Row, samples: pd.Series) -> Iterator[Row]:
         yield row._replace(metric=f"{row.metric}_{end}", value=value)
 
 
+def _lead_rows(row: Row, rival: str, own: Sequence[Scored], other: Sequence[Scored]) -> list[Row]:
+    if own[0].rows[0].n != other[0].rows[0].n:
+        own, other = ([one.shared or one for one in seeds] for seeds in (own, other))
+        row = row._replace(n=own[0].rows[0].n)
+    if row.metric not in other[0].resamples:
+        return []
+    lead = _mean(own, row.metric) - _mean(other, row.metric)
+    ahead = row._replace(metric=difference_metric(row.metric, rival), value=lead)
+    samples = _over_seeds(own, row.metric) - _over_seeds(other, row.metric)
+    return [ahead, *_bounds(ahead, samples)]
+
+
 def interval_rows(scored: Sequence[Scored], leads: Sequence[Lead]) -> Iterator[Row]:
     """Dev gets none: the systems were tuned on it."""
     seeds = defaultdict(list)
     for one in scored:
-        if (row := one.rows[0]).eval != "dev":
+        if not (row := one.rows[0]).eval.endswith("dev"):
             seeds[row.system, row.train, row.eval].append(one)
-    resamples = {key: _over_seeds(own) for key, own in seeds.items()}
-    for key, own in seeds.items():
+    sources = {source for _, source, _ in seeds}
+    rivals = seeds | {
+        (system + FROM_OTHER_SOURCE, other, test): own
+        for (system, source, test), own in seeds.items()
+        for other in sources - {source}
+    }
+    for own in seeds.values():
         for row in (row for row in own[0].rows if row.metric in WITH_INTERVALS):
-            row, samples = row._replace(seed=ALL_SEEDS), resamples[key][row.metric]
-            yield from _bounds(row, samples)
+            row = row._replace(seed=ALL_SEEDS)
+            yield from _bounds(row, _over_seeds(own, row.metric))
             for system, rival, metric in leads:
-                other = rival, row.train, row.eval
-                if (system, metric) == (row.system, row.metric) and other in seeds:
-                    lead = _mean(own, metric) - _mean(seeds[other], metric)
-                    ahead = row._replace(metric=difference_metric(metric, rival), value=lead)
-                    yield ahead
-                    yield from _bounds(ahead, samples - resamples[other][metric])
+                other = rivals.get((rival, row.train, row.eval))
+                if other and (system, metric) == (row.system, row.metric):
+                    yield from _lead_rows(row, rival, own, other)

@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 from fvstudy.evidence.settings import Variant
 
 PRECISE = "precise"
+FROM_OTHER_SOURCE = "/other-source"  # makes a rival of the same system, trained on the other domain
 
 
 class Lead(NamedTuple):
@@ -73,13 +74,3 @@ def precise_leads(agent: str) -> dict[str, list[Lead]]:
 def evidence_leads(systems: Collection[str], agent: str) -> list[Lead]:
     groups = *paper_claims(systems).values(), agent_leads(agent), *precise_leads(agent).values()
     return list(dict.fromkeys(lead for group in groups for lead in group))
-
-
-def transfer_leads(systems: Collection[str]) -> list[Lead]:
-    return [
-        Lead(system, rival, metric)
-        for system in systems
-        for rival in ("majority", "lex")
-        for metric in ("accuracy", "macro_f1", "fnc_score")
-        if system not in (rival, "majority")
-    ]

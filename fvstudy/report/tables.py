@@ -1,13 +1,14 @@
 """The report's tables, from results.csv alone."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from fvstudy.data.records import Stage
 from fvstudy.report.leads import PRECISE
 from fvstudy.report.results import Results
-from fvstudy.report.wording import DOMAIN_NAMES, METRIC_NAMES, direction, number
+from fvstudy.report.wording import METRIC_NAMES, number
 
 EVIDENCE_METRICS = (
     "label_accuracy", "fever", "fever_at_5", "exact", "precision", "recall", "f1", "mean_size",
@@ -41,7 +42,14 @@ def _cell(own: Results, metric: str) -> Cell:
     return Cell(number(metric, values.mean()) + spread, bounds)
 
 
-def _table(results: Results, title: str, note: str, metrics: Sequence[str]) -> Table:
+def _usual_first(by_system: dict[str, str]) -> str:
+    """The commonest value, and then the systems that have another."""
+    usual, *others = [value for value, _ in Counter(by_system.values()).most_common()]
+    having = {other: [s for s, own in by_system.items() if own == other] for other in others}
+    return usual + "".join(f" ({other} for {', '.join(s)})" for other, s in having.items())
+
+
+def score_table(results: Results, title: str, note: str, metrics: Sequence[str]) -> Table:
     """A row for each system that has the first metric, and a column for each metric present."""
     metrics = [metric for metric in metrics if metric in results.distinct("metric")]
     rows = {
@@ -49,7 +57,10 @@ def _table(results: Results, title: str, note: str, metrics: Sequence[str]) -> T
         for system in results.where(metric=metrics[0]).distinct("system")
     }
     (data,) = results.distinct("data")
-    source = f"Data: {data}, n = {results.size(metrics[0]):,}; seeds: {', '.join(results.seeds())}."
+    own = {system: results.where(system=system) for system in rows}
+    sizes = _usual_first({system: f"{one.size(metrics[0]):,}" for system, one in own.items()})
+    seeds = _usual_first({system: ", ".join(one.seeds()) for system, one in own.items()})
+    source = f"Data: {data}, n = {sizes}; seeds: {seeds}."
     if data == "fever-subset":
         source += " Scores on this subset are not comparable with published FEVER scores."
     return Table(title, f"{source} {note}".strip(), [METRIC_NAMES[m] for m in metrics], rows)
@@ -58,7 +69,7 @@ def _table(results: Results, title: str, note: str, metrics: Sequence[str]) -> T
 def evidence_table(results: Results, evaluation: str, title: str, note: str = "") -> Table:
     own = results.where(study="evidence", eval=evaluation)
     note += f" Precision and the columns after it are over {own.size('f1'):,} verifiable claims."
-    return _table(own, title, note.strip(), EVIDENCE_METRICS)
+    return score_table(own, title, note.strip(), EVIDENCE_METRICS)
 
 
 def evidence_tables(results: Results) -> dict[str, Table]:
@@ -74,12 +85,12 @@ def evidence_tables(results: Results) -> dict[str, Table]:
         "test": evidence_table(main, "test", "Evidence and labels on test (the paper's Table 3)"),
         "dev": evidence_table(main, "dev", "Evidence and labels on dev", TUNED_ON_DEV),
         "beam": evidence_table(results.among(beams), "test", "Beam search on test (Table 6)"),
-        "thresholds": _table(
+        "thresholds": score_table(
             results.where(eval="dev"), "Thresholds from Algorithm 4 (Table 2)",
             "Fitted on dev; in units of Q, or of probability for a beam.",
             ("alpha_t", "alpha_f", "alpha_n"),
         ),
-        "spare": _table(
+        "spare": score_table(
             brief.where(eval="test"), "LA* and unnecessary sentences on test (Tables 4 and 5)",
             "LA* is label accuracy without the verifiable claims whose evidence was missed. "
             "An unnecessary sentence is in no gold group.",
@@ -88,7 +99,7 @@ def evidence_tables(results: Results) -> dict[str, Table]:
     }  # fmt: skip
     for name, note in SEVERAL.items():
         if name in evaluations:
-            tables[name] = _table(brief.where(eval=name), name, note, MULTI_METRICS)
+            tables[name] = score_table(brief.where(eval=name), name, note, MULTI_METRICS)
     if PRECISE in systems:
         tables |= _precise_tables(results.among([PRECISE, *ablations]))
     return tables
@@ -98,23 +109,9 @@ def _precise_tables(own: Results) -> dict[str, Table]:
     tables = {}
     for name in {"test", "multi"}.intersection(own.distinct("eval")):
         rows = own.where(eval=name)
-        tables[f"ablations-{name}"] = _table(rows, f"Ablations on {name}", "", MULTI_METRICS)
-        tables[f"losses-{name}"] = _table(
+        tables[f"ablations-{name}"] = score_table(rows, f"Ablations on {name}", "", MULTI_METRICS)
+        tables[f"losses-{name}"] = score_table(
             rows, f"Where claims of {name} are lost", "In percent of all claims.",
             [f"lost/{stage}" for stage in Stage],
         )  # fmt: skip
     return tables
-
-
-def transfer_tables(results: Results) -> list[Table]:
-    """Across domains first."""
-    directions = [(source, target) for source in DOMAIN_NAMES for target in DOMAIN_NAMES]
-    return [
-        _table(
-            results.where(study="transfer", train=source, eval=target),
-            direction(source, target) + (", in domain" if source == target else ", across domains"),
-            "",
-            ("accuracy", "macro_f1", "fnc_score"),
-        )
-        for source, target in sorted(directions, key=lambda pair: pair[0] == pair[1])
-    ]

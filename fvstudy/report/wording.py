@@ -22,11 +22,27 @@ METRIC_NAMES = {
     "accuracy": "accuracy",
     "macro_f1": "macro-F1",
     "fnc_score": "FNC score",
+    "entity_attention": "attention on entities",
+    "entity_attention_all_heads": "by all heads",
+    "entity_tokens": "their share of tokens",
+    "changed": "answers changed by renaming",
+    "strict_accuracy": "strict accuracy",
+    "micro_f1": "micro-F1",
+    "tag_f1": "F1",
+    "same_type": "same type",
     "alpha_t": "T threshold",
     "alpha_f": "F threshold",
     "alpha_n": "N threshold",
 }
-DOMAIN_NAMES = {"fever": "FEVER", "fnc": "FNC"}
+DOMAIN_NAMES = {
+    "fever": "FEVER",
+    "fnc": "FNC",
+    "fever-dev": "FEVER dev",
+    "fnc-dev": "FNC dev",
+    "fever-hard": "fever-hard",
+    "symmetric": "FEVER-Symmetric",
+    "climate": "Climate-FEVER",
+}
 NOT_SHARES = ("mean_size", "unnecessary", "unnecessary_std", "alpha_t", "alpha_f", "alpha_n")
 
 

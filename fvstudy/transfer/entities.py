@@ -1,6 +1,7 @@
 """Finds the mentions that OA-NER masks: names with an NER model, and numbers with rules."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from pathlib import Path
 
 from transformers import AutoModelForTokenClassification, pipeline
 
@@ -9,10 +10,13 @@ from fvstudy.learning.int8 import use_int8
 from fvstudy.learning.pretrained import batches_by_length, load_pretrained
 from fvstudy.progress import progress
 from fvstudy.runtime import Runtime
+from fvstudy.storage import read_manifest, versioned_folder
+from fvstudy.transfer.casing import restore_case
 from fvstudy.transfer.numeric import numeric_mentions
 from fvstudy.transfer.settings import MaskSettings
-from fvstudy.transfer.tags import NAME_TYPES, Mention
+from fvstudy.transfer.tags import NAME_TYPES, Mention, merge_mentions
 
+KIND = "entity tagger"
 WINDOW_OVERLAP = 64  # tokens, for a text longer than a window
 
 
@@ -46,22 +50,25 @@ class EntityTagger:
         mentions = {}
         for positions in progress(batches_by_length(lengths, self._runtime), "tag entities"):
             batch = [distinct[position] for position in positions]
-            for text, found in zip(
-                batch, self._find_names(batch, batch_size=len(batch)), strict=True
+            cased = [restore_case(text, self._find_names.tokenizer) for text in batch]
+            for text, read, found in zip(
+                batch, cased, self._find_names(cased, batch_size=len(batch)), strict=True
             ):
                 names = [
                     Mention(name["start"], name["end"], NAME_TYPES[name["entity_group"]])
                     for name in found
                     if name["entity_group"] in NAME_TYPES
                 ]
-                numbers = [m for m in numeric_mentions(text) if m.type not in self._left_alone]
+                numbers = [m for m in numeric_mentions(read) if m.type not in self._left_alone]
                 mentions[text] = merge_mentions(names, numbers)
         return mentions
 
 
-def merge_mentions(names: Sequence[Mention], numbers: Sequence[Mention]) -> list[Mention]:
-    """A name wins where they overlap: the 11 of "Apollo 11" is no number."""
-    clear = [
-        n for n in numbers if all(n.end <= name.start or name.end <= n.start for name in names)
-    ]
-    return sorted([*names, *clear])
+def save_mask_settings(settings: MaskSettings, folder: Path) -> None:
+    """The NER model is not ours, so its name and the rules' settings are all there is to store."""
+    with versioned_folder(folder, KIND, settings=settings.model_dump()):
+        pass
+
+
+def load_mask_settings(folder: Path) -> MaskSettings:
+    return MaskSettings(**read_manifest(folder, KIND)["settings"])

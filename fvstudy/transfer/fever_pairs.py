@@ -1,6 +1,7 @@
 """FEVER as claim-evidence pairs."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,12 +14,22 @@ def _words(text: str) -> int:
     return len(text.split())
 
 
+def _passage(ranked: Sequence[Sentence], words: int) -> str:
+    """The first sentences, as near to `words` in all as they come, in their pages' order."""
+    lengths = np.cumsum([_words(sentence.text) for sentence in ranked])
+    count = int(np.abs(lengths - words).argmin()) + 1
+    return " ".join(s.text for s in sorted(ranked[:count], key=lambda sentence: sentence.id))
+
+
 def draw_passage(page: Sequence[Sentence], words: int, rng: np.random.Generator) -> str:
-    """Random sentences of the page, in its order, as near to `words` in all as they come."""
-    order = rng.permutation(len(page))
-    lengths = np.cumsum([_words(page[index].text) for index in order])
-    count = np.abs(lengths - words).argmin() + 1
-    return " ".join(page[index].text for index in sorted(order[:count]))
+    return _passage([page[index] for index in rng.permutation(len(page))], words)
+
+
+def harden(pair: Pair, ranked: Sequence[Sentence]) -> Pair:
+    """For fever-hard: a NOT ENOUGH INFO claim gets its best-matching sentences, if it has any."""
+    if pair.label in (Stance.AGREE, Stance.DISAGREE) or not ranked:
+        return pair
+    return replace(pair, evidence=_passage(ranked, _words(pair.evidence)), label=Stance.DISCUSS)
 
 
 def fever_pairs(

@@ -1,11 +1,10 @@
-"""Labels across the two domains. Every pair carries a stance, the finer of the two schemes."""
+"""Labels across the domains. Every pair carries a stance, the finest of their schemes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from fvstudy.data.records import LABELS, STANCES, Label, Pair, PairPrediction, Stance
-from fvstudy.transfer.settings import Domain
 
 FEVER_LABEL = {
     Stance.AGREE: Label.SUPPORTS,
@@ -13,26 +12,63 @@ FEVER_LABEL = {
     Stance.DISCUSS: Label.NEI,
     Stance.UNRELATED: Label.NEI,
 }
-DOMAIN_LABELS: dict[Domain, Sequence[str]] = {"fever": LABELS, "fnc": STANCES}
+NLI_STANCES = {
+    "entailment": Stance.AGREE,
+    "contradiction": Stance.DISAGREE,
+    "neutral": Stance.DISCUSS,
+}
+SOURCES = ("fever", "fnc")
+DOMAIN_LABELS: dict[str, Sequence[str]] = {
+    "fever": LABELS,
+    "fnc": STANCES,
+    "fever-hard": LABELS,
+    "symmetric": (Label.SUPPORTS, Label.REFUTES),
+    "climate": LABELS,
+}
+Texts = tuple[str, str]
 
 
-def in_domain(stance: Stance, domain: Domain) -> str:
-    return FEVER_LABEL[stance] if domain == "fever" else stance
+def in_domain(stance: Stance, domain: str) -> str:
+    return stance if domain == "fnc" else FEVER_LABEL[stance]
 
 
-def gold_labels(pairs: Sequence[Pair], domain: Domain) -> list[str]:
+def gold_labels(pairs: Sequence[Pair], domain: str) -> list[str]:
     return [in_domain(pair.label, domain) for pair in pairs]
 
 
-def decide(
-    pairs: Sequence[Pair], probabilities: np.ndarray, domain: Domain
-) -> list[PairPrediction]:
-    """The likeliest of the domain's labels, from `probabilities` [pairs, stances].
+def label_probabilities(probabilities: np.ndarray, domain: str) -> np.ndarray:
+    """From [pairs, stances] to [pairs, the domain's labels].
 
     A label gets the mean of its stances. Training balances the four stances, so their sum would
     give NOT ENOUGH INFO twice the prior of the other labels.
     """
     labels = DOMAIN_LABELS[domain]
     belongs = np.array([[in_domain(s, domain) == label for label in labels] for s in STANCES])
-    best = (probabilities @ (belongs / belongs.sum(0))).argmax(1)
+    means = probabilities @ (belongs / belongs.sum(0)) + np.finfo(np.float32).tiny
+    return means / means.sum(1, keepdims=True)
+
+
+def decide(pairs: Sequence[Pair], probabilities: np.ndarray, domain: str) -> list[PairPrediction]:
+    """The likeliest of the domain's labels. A tie goes to the last, which commits to least."""
+    labels = DOMAIN_LABELS[domain][::-1]
+    best = label_probabilities(probabilities, domain)[:, ::-1].argmax(1)
     return [PairPrediction(pair.id, labels[i]) for pair, i in zip(pairs, best, strict=True)]
+
+
+def once_each(rows_of: Callable[[list[Texts]], np.ndarray], texts: Sequence[Texts]) -> np.ndarray:
+    """`rows_of(texts)`, with no work on repeats: fever-hard shares most pairs with fever."""
+    row = {text: number for number, text in enumerate(dict.fromkeys(texts))}
+    return rows_of(list(row))[[row[text] for text in texts]]
+
+
+def predict_sets(
+    probabilities_of: Callable[[list[Pair]], np.ndarray], sets: Mapping[str, Sequence[Pair]]
+) -> dict[str, list[PairPrediction]]:
+    """By evaluation: for each set named DOMAIN-test or DOMAIN-renamed, in that domain's labels."""
+    tests = {name: own for name, own in sets.items() if name.endswith(("-test", "-renamed"))}
+    found = probabilities_of([pair for pairs in tests.values() for pair in pairs])
+    parts = np.split(found, np.cumsum([len(pairs) for pairs in tests.values()]))
+    return {
+        name.removesuffix("-test"): decide(pairs, part, name.rpartition("-")[0])
+        for (name, pairs), part in zip(tests.items(), parts, strict=False)
+    }

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from transformers import AddedToken
 
@@ -11,49 +12,63 @@ from fvstudy.data.records import STANCES, Pair, PairPrediction
 from fvstudy.learning.classifier import TextClassifier
 from fvstudy.runtime import Runtime
 from fvstudy.storage import read_manifest
-from fvstudy.transfer.labels import decide
-from fvstudy.transfer.settings import ClassifierSettings, Domain
+from fvstudy.transfer.labels import Texts, decide, once_each
+from fvstudy.transfer.settings import PLAIN, ClassifierSettings, Domain, Reads
 from fvstudy.transfer.tags import ID_TOKENS, spell_out
 
 KIND = "stance classifier"
-PLAIN = "plain"
 
 
 class StanceModel(NamedTuple):
     classifier: TextClassifier
     settings: ClassifierSettings
-    text: str  # what it reads: PLAIN, or a masking scheme
+    text: Reads
+    claim_first: bool = True  # an NLI model expects the evidence first
 
     @classmethod
     def start(
-        cls, settings: ClassifierSettings, text: str, runtime: Runtime, seed: int
+        cls, settings: ClassifierSettings, text: Reads, runtime: Runtime, seed: int
     ) -> "StanceModel":
         classifier = TextClassifier.start(settings, STANCES, runtime, seed)
         if text != PLAIN:
-            _add_id_tokens(classifier)
+            add_id_tokens(classifier)
         return cls(classifier, settings, text)
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "StanceModel":
         manifest = read_manifest(folder, KIND)
         classifier = TextClassifier.load(folder, KIND, runtime).for_inference()
-        return cls(classifier, ClassifierSettings(**manifest["settings"]), manifest["text"])
+        settings = ClassifierSettings(**manifest["settings"])
+        return cls(classifier, settings, manifest["text"], manifest.get("claim_first", True))
 
     def save(self, folder: Path, source: Domain, seed: int) -> None:
-        self.classifier.save(folder, KIND, self.settings, text=self.text, source=source, seed=seed)
+        details = {"text": self.text, "claim_first": self.claim_first, "source": source}
+        self.classifier.save(folder, KIND, self.settings, **details, seed=seed)
 
-    def texts(self, pairs: Sequence[Pair]) -> list[tuple[str, str]]:
-        prepare = str if self.text == PLAIN else spell_out
-        return [(prepare(pair.claim), prepare(pair.evidence)) for pair in pairs]
+    def _as_read(self, claim: str, evidence: str) -> Texts:
+        if self.text != PLAIN:
+            claim, evidence = spell_out(claim, self.text), spell_out(evidence, self.text)
+        return (claim, evidence) if self.claim_first else (evidence, claim)
 
-    def predict(self, pairs: Sequence[Pair], domain: Domain) -> list[PairPrediction]:
+    def texts(self, pairs: Sequence[Pair]) -> list[Texts]:
+        return [self._as_read(pair.claim, pair.evidence) for pair in pairs]
+
+    def read(self, pairs: Sequence[Texts]) -> np.ndarray:
+        """[pairs, the model's own outputs], for each (claim, evidence)."""
+        return once_each(self.classifier.probabilities, [self._as_read(*pair) for pair in pairs])
+
+    def probabilities(self, pairs: Sequence[Pair]) -> np.ndarray:
+        """[pairs, stances]. A model of related pairs has no output for `unrelated`, the last."""
+        own = self.read([(pair.claim, pair.evidence) for pair in pairs])
+        return np.pad(own, [(0, 0), (0, len(STANCES) - own.shape[1])])
+
+    def predict(self, pairs: Sequence[Pair], domain: str) -> list[PairPrediction]:
         """In the domain's own labels."""
-        probabilities = self.classifier.probabilities(self.texts(pairs), f"predict {domain}")
-        return decide(pairs, probabilities, domain)
+        return decide(pairs, self.probabilities(pairs), domain)
 
 
 @torch.no_grad()
-def _add_id_tokens(classifier: TextClassifier) -> None:
+def add_id_tokens(classifier: TextClassifier) -> None:
     """Each starts as the mean of its old pieces. From the usual start all ids would look alike."""
     model, tokenizer = classifier.model, classifier.tokenizer
     pieces = tokenizer(ID_TOKENS, add_special_tokens=False)["input_ids"]

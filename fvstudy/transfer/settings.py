@@ -1,12 +1,24 @@
 """Settings of the transfer half."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import Field
 
-from fvstudy.settings import Count, Positive, Section, Seed, TrainingSettings
+from fvstudy.settings import (
+    Count,
+    EpochSettings,
+    NonNegative,
+    Positive,
+    Section,
+    Seed,
+    TrainingSettings,
+)
 
 Domain = Literal["fever", "fnc"]
+Scheme = Literal["oa-ner", "oa-ner+ss", "figer"]
+Reads = Literal["plain", Scheme]
+PLAIN: Final = "plain"  # the text of a model that reads no masks
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def system_name(method: str, text: str) -> str:
@@ -30,6 +42,48 @@ class MaskSettings(Section):
     window_tokens: Annotated[int, Field(ge=128, strict=True)] = 384  # later names go unseen
 
 
+class TyperSettings(EpochSettings):
+    key = "typer"
+    model: str = SMALL_ENCODER  # frozen
+    titles: Count | None = None
+    epochs: Count = 4  # over the titles
+    learning_rate: Positive = 0.002
+    weight_decay: NonNegative = 0.1
+    context_epochs: Count = 30  # over the mentions in sentences
+    context_learning_rate: Positive = 0.02
+    seed: Seed = 0
+
+
+class SupersenseSettings(TrainingSettings):
+    key = "supersenses"
+    model: str = SMALL_ENCODER
+    max_tokens: Annotated[int, Field(ge=16)] = 192
+    examples: Count = 16000  # sentences
+    batch_size: Count = 32
+    learning_rate: Positive = 0.0003
+    evaluations: Count = 4
+    seed: Seed = 0
+
+
+class ProbeSettings(Section):
+    key = "probe"
+    pairs: Count = 400  # of each domain's test: they are renamed, and show the attention
+    seed: Seed = 0
+
+
 class ClassifierSettings(TrainingSettings):
     key = "classifier"
     supervised_weight: Positive = 0.0875  # of the cross-entropies, against the consistency loss
+
+
+class SweepSettings(Section):
+    key = "sweep"
+    scheme: Scheme = "figer"
+    examples: Count | None = None  # null is the classifier's budget
+    seed: Seed = 0
+
+
+class ZeroShotSettings(Section):
+    key = "zero_shot"
+    model: str = "cross-encoder/nli-deberta-v3-xsmall"
+    max_tokens: Annotated[int, Field(ge=16)] = 128

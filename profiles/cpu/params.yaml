@@ -127,7 +127,34 @@ pairs:
 mask:
   ner_model: dslim/distilbert-NER
   dates_and_ordinals: true
-  window_tokens: 512
+  window_tokens: 384
+
+supersenses:
+  model: sentence-transformers/all-MiniLM-L6-v2
+  max_tokens: 192
+  examples: 16000
+  batch_size: 32
+  learning_rate: 3.0e-4
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 4
+  seed: 0
+
+typer:
+  model: sentence-transformers/all-MiniLM-L6-v2
+  titles: null
+  epochs: 4
+  batch_size: 128
+  learning_rate: 2.0e-3
+  weight_decay: 0.1
+  context_epochs: 30
+  context_learning_rate: 0.02
+  seed: 0
+
+probe:
+  pairs: 400
+  seed: 0
 
 classifier:
   model: cross-encoder/ms-marco-MiniLM-L6-v2
@@ -141,15 +168,77 @@ classifier:
   evaluations: 2
   supervised_weight: 0.0875
 
+sweep:
+  scheme: figer
+  examples: 1600
+  seed: 0
+
+zero_shot:
+  model: cross-encoder/nli-deberta-v3-xsmall
+  max_tokens: 128
+
+relatedness:
+  model: sentence-transformers/all-MiniLM-L6-v2
+  max_tokens: 256
+  pairs: 2000
+  least: 0.1
+
+selected:
+  model: cross-encoder/nli-deberta-v3-xsmall
+  max_tokens: 128
+  examples: 3200
+  batch_size: 16
+  learning_rate: 5.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 2
+  frozen_layers: 6
+  shortlist: 5
+  sentences: 3
+  dev_pairs: 400
+  scheme: figer
+  supervised_weight: 1.0
+
 grid:
   agents: [T-A, T-T, BiLSTM-T, BiLSTM-A, T-A+4]
   agent_seeds: [0, 1, 2]
   verifiers: [precise]
-  schemes: [oa-ner]
+  schemes: [oa-ner, oa-ner+ss, figer]
+  sweep_sources: [fever, fnc]
+  sweep_weights: [0.0875, 0.5, 3]
+  selected: [lex-fever-0, lex-fnc-0, ts-fever-0, ts-fnc-0]
+  kept: [lex-fever-0]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
+    delex-oa-ner+ss-fever-0: {method: delex, text: oa-ner+ss, source: fever, seed: 0}
+    delex-figer-fever-0: {method: delex, text: figer, source: fever, seed: 0}
+    ts-figer-fever-0: {method: ts, text: figer, source: fever, seed: 0}
     ts-oa-ner-fever-0: {method: ts, text: oa-ner, source: fever, seed: 0}
     lex-fnc-0: {method: lex, text: plain, source: fnc, seed: 0}
     delex-oa-ner-fnc-0: {method: delex, text: oa-ner, source: fnc, seed: 0}
+    delex-oa-ner+ss-fnc-0: {method: delex, text: oa-ner+ss, source: fnc, seed: 0}
+    delex-figer-fnc-0: {method: delex, text: figer, source: fnc, seed: 0}
+    ts-figer-fnc-0: {method: ts, text: figer, source: fnc, seed: 0}
     ts-oa-ner-fnc-0: {method: ts, text: oa-ner, source: fnc, seed: 0}
+    lex-fever-1: {method: lex, text: plain, source: fever, seed: 1}
+    delex-oa-ner-fever-1: {method: delex, text: oa-ner, source: fever, seed: 1}
+    delex-oa-ner+ss-fever-1: {method: delex, text: oa-ner+ss, source: fever, seed: 1}
+    delex-figer-fever-1: {method: delex, text: figer, source: fever, seed: 1}
+    ts-figer-fever-1: {method: ts, text: figer, source: fever, seed: 1}
+    lex-fnc-1: {method: lex, text: plain, source: fnc, seed: 1}
+    delex-oa-ner-fnc-1: {method: delex, text: oa-ner, source: fnc, seed: 1}
+    delex-oa-ner+ss-fnc-1: {method: delex, text: oa-ner+ss, source: fnc, seed: 1}
+    delex-figer-fnc-1: {method: delex, text: figer, source: fnc, seed: 1}
+    ts-figer-fnc-1: {method: ts, text: figer, source: fnc, seed: 1}
+    lex-fever-2: {method: lex, text: plain, source: fever, seed: 2}
+    delex-oa-ner-fever-2: {method: delex, text: oa-ner, source: fever, seed: 2}
+    delex-oa-ner+ss-fever-2: {method: delex, text: oa-ner+ss, source: fever, seed: 2}
+    delex-figer-fever-2: {method: delex, text: figer, source: fever, seed: 2}
+    ts-figer-fever-2: {method: ts, text: figer, source: fever, seed: 2}
+    lex-fnc-2: {method: lex, text: plain, source: fnc, seed: 2}
+    delex-oa-ner-fnc-2: {method: delex, text: oa-ner, source: fnc, seed: 2}
+    delex-oa-ner+ss-fnc-2: {method: delex, text: oa-ner+ss, source: fnc, seed: 2}
+    delex-figer-fnc-2: {method: delex, text: figer, source: fnc, seed: 2}
+    ts-figer-fnc-2: {method: ts, text: figer, source: fnc, seed: 2}

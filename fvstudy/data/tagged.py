@@ -1,0 +1,90 @@
+"""Readers for the taggers' data: DiMSUM's supersenses and FIGER's types."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from fvstudy.data.rows import read_rows
+from fvstudy.errors import StudyError
+
+NO_SENSE = "none"
+CONTINUES = "continues"  # a later word of an expression, whose first word has the sense
+
+
+class SensedSentence(NamedTuple):
+    words: list[str]
+    senses: list[str]  # such as n.food and v.motion
+
+
+class TypedName(NamedTuple):
+    text: str  # its sentence, or the name alone
+    start: int
+    end: int
+    types: frozenset[str]  # such as /location and /location/city
+
+    @property
+    def name(self) -> str:
+        return self.text[self.start : self.end]
+
+
+def _blocks(path: Path, fields: int) -> Iterator[list[list[str]]]:
+    """Runs of tab-separated lines, between empty ones."""
+    lines = enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1)
+    for filled, block in groupby(lines, lambda line: bool(line[1].strip())):
+        rows = {number: line.split("\t") for number, line in block}
+        if filled:
+            if short := [number for number, row in rows.items() if len(row) < fields]:
+                raise StudyError(f"{path}, line {short[0]}: expected {fields} tab-separated fields")
+            yield list(rows.values())
+
+
+def read_dimsum(path: Path) -> list[SensedSentence]:
+    return [
+        SensedSentence(
+            [row[1] for row in rows],
+            [row[7] or (CONTINUES if row[4] in ("I", "i") else NO_SENSE) for row in rows],
+        )
+        for rows in _blocks(path, 8)
+    ]
+
+
+def _in_sentence(words: Sequence[str], first: int, after: int, types: Sequence[str]) -> TypedName:
+    starts = [0, *accumulate(len(word) + 1 for word in words)]
+    return TypedName(" ".join(words), starts[first], starts[after] - 1, frozenset(types))
+
+
+def read_figer_gold(path: Path) -> list[TypedName]:
+    """A word a line, with O, or with B- or I- and its types."""
+    names = []
+    for rows in _blocks(path, 2):
+        words, marks = [row[0] for row in rows], [row[1] for row in rows]
+        for first, mark in enumerate(marks):
+            if mark.startswith("B-"):
+                later = (i for i in range(first + 1, len(marks)) if not marks[i].startswith("I-"))
+                after = next(later, len(marks))
+                names.append(_in_sentence(words, first, after, mark[2:].split(",")))
+    return names
+
+
+def read_typed_mentions(path: Path) -> list[TypedName]:
+    names = []
+    for row in read_rows(path, ["tokens", "mentions"]):
+        try:
+            names += [
+                _in_sentence(row.get("tokens"), found["start"], found["end"], found["labels"])
+                for found in row.get("mentions")
+            ]
+        except (TypeError, LookupError):
+            raise row.error('expected "tokens", and "mentions" with start, end, labels') from None
+    return names
+
+
+def read_typed_titles(path: Path) -> list[TypedName]:
+    """Wikipedia's titles, less a closing "(film)" or ", Ohio", which running text would lack."""
+    names = []
+    for _, title, types, *_ in [row for rows in _blocks(path, 3) for row in rows][1:]:
+        name = title.split(" (")[0].split(", ")[0]
+        paths = (f"/{kind.replace('-', '/')}" for kind in types.split(","))
+        names.append(TypedName(name, 0, len(name), frozenset(paths)))
+    return names

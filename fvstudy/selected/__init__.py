@@ -1,0 +1,1 @@
+"""Our classifier: relatedness, then a stance read from the sentences that matter."""

@@ -1,0 +1,54 @@
+"""Our classifier, for a user's pairs."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fvstudy.data.fever import nfc
+from fvstudy.data.pairs import checked_pairs
+from fvstudy.errors import StudyError
+from fvstudy.runtime import Runtime
+from fvstudy.selected.model import SelectedModel
+from fvstudy.settings import RuntimeSettings
+from fvstudy.storage import MANIFEST
+from fvstudy.transfer.labels import DOMAIN_LABELS, SOURCES, label_probabilities
+
+
+class Classification(NamedTuple):
+    label: str
+    probabilities: dict[str, float]
+    sentences: list[str]  # those that were read; none if the evidence is plainly unrelated
+
+
+class Classifier:
+    """`model` is a run's models/<profile>/classifier. `precision` is auto, fp32 or bf16."""
+
+    def __init__(self, model: str | Path, precision: str = "auto") -> None:
+        folder = Path(model)
+        if not (folder / MANIFEST).is_file():
+            raise StudyError(
+                f"{folder} holds no model; `make classifier` builds models/PROFILE/classifier"
+            )
+        runtime = Runtime.choose(RuntimeSettings.model_validate({"precision": precision}))
+        self._model = SelectedModel.load(folder, runtime)
+
+    def classify(
+        self, pairs: Iterable[Sequence[str]], labels: str = "fnc", in_domain: bool = False
+    ) -> list[Classification]:
+        """An answer for each (claim, evidence), in order, in the labels of `fnc` or `fever`.
+
+        `in_domain` is for pairs like those that the model was trained on: it then also goes by
+        their mix of stances, and by the words that went with each.
+        """
+        if labels not in SOURCES:
+            raise StudyError(f'labels is "{labels}", and must be {" or ".join(SOURCES)}')
+        texts = [(nfc(claim), nfc(evidence)) for claim, evidence in checked_pairs(pairs)]
+        if not texts:
+            return []
+        reading, names = self._model.read(texts), [str(name) for name in DOMAIN_LABELS[labels]]
+        wording = self._model.wording.probabilities(texts) if in_domain else None
+        rows = label_probabilities(reading.probabilities(wording), labels)
+        return [
+            Classification(names[row.argmax()], dict(zip(names, row.tolist(), strict=True)), own)
+            for row, own in zip(rows, reading.sentences, strict=True)
+        ]

@@ -1,0 +1,81 @@
+"""What the reader is shown of a pair's evidence."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import dropwhile, islice, takewhile
+
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from fvstudy.data.records import Pair
+from fvstudy.data.sentences import split_sentences
+from fvstudy.evidence.retrieval import stems
+from fvstudy.precise.selector import Selector
+from fvstudy.selected.settings import SelectedSettings
+from fvstudy.transfer.labels import Texts
+
+INSIDE_NAMES = frozenset({"a", "and", "de", "in", "of", "the", "to", "van", "von", "&"})
+LONGEST_SUBJECT = 8
+
+
+def overlap(claim: str, sentence: str) -> float:
+    """The share of the claim's words that the sentence has."""
+    return len(stems(claim) & stems(sentence)) / max(1, len(stems(claim)))
+
+
+def choose(
+    pairs: Sequence[Texts], selector: Selector, settings: SelectedSettings
+) -> list[list[str]]:
+    """Each pair's best sentences, in their own order. Short evidence stays whole."""
+    split = cache(lambda text: list(dict.fromkeys(split_sentences(text))))
+    shortlists = {
+        (claim, text): sorted(split(text), key=lambda s: -overlap(claim, s))[: settings.shortlist]
+        for claim, text in dict.fromkeys(pairs)
+    }
+    asked = {
+        (claim, sentence): 0.0
+        for (claim, _), shortlist in shortlists.items()
+        if len(shortlist) > settings.sentences
+        for sentence in shortlist
+    }
+    logits = selector.classifier.logits(list(asked), "select")[:, 0].tolist()
+    score, chosen = dict(zip(asked, logits, strict=True)), []
+    for claim, text in pairs:
+        ranked = sorted(shortlists[claim, text], key=lambda s: -score.get((claim, s), 0))
+        chosen.append([found for found in split(text) if found in ranked[: settings.sentences]])
+    return chosen
+
+
+def subject_of(claim: str) -> str:
+    """The claim's first name, by its capitals. A headline that capitalises every word has none."""
+    words = claim.split()
+    if not any(word.islower() and word not in ENGLISH_STOP_WORDS - {"is", "was"} for word in words):
+        return ""
+    start = dropwhile(lambda w: not w[0].isupper() or w.lower() in ENGLISH_STOP_WORDS, words)
+    run = takewhile(lambda w: w[0].isupper() or w[0].isdigit() or w in INSIDE_NAMES, start)
+    name = list(islice(run, LONGEST_SUBJECT))
+    while name and name[-1] in INSIDE_NAMES:
+        name.pop()
+    return re.sub(r"(['\u2019]s\b|[,:]).*|[.!?]$", "", " ".join(name))
+
+
+def with_subject(claim: str, passage: str) -> str:
+    """Out of their context, sentences say "she" or "the film", and NLI takes that for another.
+
+    The evidence half gives its reader the page's title. Here the claim's subject stands in for it.
+    """
+    subject = subject_of(claim)
+    return passage if subject in passage else f"{subject}: {passage}"
+
+
+def passages(pairs: Sequence[Texts], sentences: Sequence[Sequence[str]]) -> list[str]:
+    """What the reader gets for each pair; nothing where no sentence was chosen."""
+    both = zip(pairs, sentences, strict=True)
+    return [with_subject(claim, " ".join(own)) if own else "" for (claim, _), own in both]
+
+
+def as_shown(pairs: Sequence[Pair], selector: Selector, settings: SelectedSettings) -> list[Pair]:
+    texts = [(pair.claim, pair.evidence) for pair in pairs]
+    shown = passages(texts, choose(texts, selector, settings))
+    return [replace(pair, evidence=own) for pair, own in zip(pairs, shown, strict=True)]

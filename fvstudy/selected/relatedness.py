@@ -1,0 +1,63 @@
+"""Whether evidence is about a claim at all. Three fitted numbers, so it learns no topic."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from fvstudy.data.records import Pair, Stance
+from fvstudy.data.sentences import split_sentences
+from fvstudy.learning.embedder import Embedder, copy_encoder
+from fvstudy.runtime import Runtime
+from fvstudy.selected.passages import overlap
+from fvstudy.selected.settings import RelatednessSettings
+from fvstudy.storage import read_manifest, versioned_folder
+from fvstudy.transfer.labels import Texts
+
+KIND = "relatedness"
+
+
+def _features(embedder: Embedder, pairs: Sequence[Texts]) -> np.ndarray:
+    """[pairs, 3]: the cosine of the two texts, the best sentence's word overlap, and 1."""
+    vectors = embedder.of_texts([text for pair in pairs for text in pair])
+    cosine = (vectors[::2] * vectors[1::2]).sum(1).numpy()
+    sentences = {evidence: split_sentences(evidence) for evidence in {pair[1] for pair in pairs}}
+    best = [max((overlap(c, s) for s in sentences[e]), default=0) for c, e in pairs]
+    return np.column_stack([cosine, best, np.ones(len(pairs))])
+
+
+class Relatedness(NamedTuple):
+    embedder: Embedder
+    weights: list[float]
+    settings: RelatednessSettings
+
+    @classmethod
+    def fit(
+        cls, pairs: Sequence[Pair], settings: RelatednessSettings, runtime: Runtime
+    ) -> "Relatedness":
+        """With related and unrelated equally likely: a new domain's mix is not known."""
+        embedder = Embedder(settings.model, settings.max_tokens, runtime)
+        features = _features(embedder, [(pair.claim, pair.evidence) for pair in pairs])
+        model = LogisticRegression(C=100, class_weight="balanced")
+        model.fit(features[:, :2], [pair.label != Stance.UNRELATED for pair in pairs])
+        return cls(embedder, [*model.coef_[0].tolist(), model.intercept_.item()], settings)
+
+    @classmethod
+    def load(cls, folder: Path, runtime: Runtime) -> "Relatedness":
+        manifest = read_manifest(folder, KIND)
+        settings = RelatednessSettings(**manifest["settings"])
+        embedder = Embedder(str(folder), settings.max_tokens, runtime)
+        return cls(embedder, manifest["weights"], settings)
+
+    def save(self, folder: Path) -> None:
+        details = {"settings": self.settings.model_dump(), "weights": self.weights}
+        with versioned_folder(folder, KIND, **details) as draft:
+            copy_encoder(self.embedder.name, draft)
+
+    def probabilities(self, pairs: Sequence[Texts]) -> np.ndarray:
+        """[pairs]. An empty text is related to nothing."""
+        filled = [bool(claim.strip() and evidence.strip()) for claim, evidence in pairs]
+        return expit(_features(self.embedder, pairs) @ self.weights) * filled

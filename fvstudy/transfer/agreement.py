@@ -1,0 +1,62 @@
+"""How far our OA-NER masks the words that the authors' did."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from fvstudy.data.fever import readable
+from fvstudy.data.rows import read_rows
+from fvstudy.errors import StudyError
+from fvstudy.transfer.tags import Mention
+
+_ANY_TAG = re.compile(r"([A-Z]+)-[ce]\d+")
+_WORD = re.compile(r"\w+(?:-[ce]\d+)?")
+Reference = list[tuple[str, str]]  # each text, and the same as the authors masked it
+
+
+def read_reference(folder: Path) -> Reference:
+    original, masked = (
+        [
+            readable(row.text(side))
+            for row in read_rows(folder / f"{name}.jsonl", ["claim", "evidence"])
+            for side in ("claim", "evidence")
+        ]
+        for name in ("original", "masked")
+    )
+    if len(original) != len(masked):
+        raise StudyError(f"{folder}: original.jsonl and masked.jsonl differ in length")
+    return list(zip(original, masked, strict=True))
+
+
+def _reference_types(words: Sequence[str], masked: str) -> list[set[str] | None]:
+    """For each word the types that may have replaced it; None for a word that was simply lost."""
+    after, types = _WORD.findall(masked), list[set[str] | None]()
+    for change, a, b, c, d in SequenceMatcher(None, words, after, autojunk=False).get_opcodes():
+        tags = {found[1] for word in after[c:d] if (found := _ANY_TAG.fullmatch(word))}
+        types += [set() if change == "equal" else tags or None] * (b - a)
+    return types
+
+
+def _type_at(position: int, mentions: Sequence[Mention]) -> str | None:
+    return next((kind for start, end, kind in mentions if start <= position < end), None)
+
+
+def score_agreement(
+    reference: Reference, mentions: Sequence[Sequence[Mention]]
+) -> dict[str, float]:
+    """By words. `same_type` is over those that both mask."""
+    ours = theirs = both = same = 0
+    for (text, masked), own in zip(reference, mentions, strict=True):
+        words = list(_WORD.finditer(text))
+        for word, types in zip(words, _reference_types([w[0] for w in words], masked), strict=True):
+            if types is not None:
+                kind = _type_at(word.start(), own)
+                ours, theirs = ours + bool(kind), theirs + bool(types)
+                both, same = both + bool(kind and types), same + (kind in types)
+    return {
+        "precision": both / max(1, ours),
+        "recall": both / max(1, theirs),
+        "f1": 2 * both / max(1, ours + theirs),
+        "same_type": same / max(1, both),
+    }

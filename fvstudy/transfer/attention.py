@@ -1,0 +1,79 @@
+"""Where a classifier looks: the first token's attention in the last layer (section 3.4)."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from fvstudy.data.records import Pair
+from fvstudy.learning.pretrained import batches_by_length
+from fvstudy.transfer.measures import Look, Word
+from fvstudy.transfer.model import StanceModel
+from fvstudy.transfer.settings import PLAIN
+from fvstudy.transfer.tags import ID_TOKENS, Mentions, spelt_spans
+
+TOP_WORDS = 10
+
+
+class Token(NamedTuple):
+    side: int  # 0 in the claim, and 1 in the evidence
+    start: int
+    end: int
+    word: str  # the whole of which it is a piece
+    last_head: float
+    all_heads: float
+
+
+def _attended(model: StanceModel, pairs: Sequence[Pair]) -> Iterator[tuple[int, list[Token]]]:
+    """Each pair's position, and its tokens less [CLS] and [SEP]."""
+    classifier, texts = model.classifier.eval(), model.texts(pairs)
+    classifier.model.set_attn_implementation("eager")  # the fused kind keeps no weights
+    lengths = [len(tokens["input_ids"]) for tokens in classifier.tokenize(texts)]
+    for positions in batches_by_length(lengths, classifier.runtime):
+        batch = classifier.tokenizer(
+            [texts[position] for position in positions], padding=True, truncation=True,
+            max_length=classifier.max_tokens, return_tensors="pt",
+        )  # fmt: skip
+        with torch.no_grad():
+            output = classifier.model(**batch.to(classifier.model.device), output_attentions=True)
+        weights = output.attentions[-1][:, :, 0].float().cpu().numpy()  # [batch, heads, tokens]
+        for position, encoding, heads in zip(positions, batch.encodings, weights, strict=True):
+            tokens, places = [], zip(encoding.sequence_ids, encoding.word_ids, strict=True)
+            for (side, word), span, own in zip(places, encoding.offsets, heads.T, strict=True):
+                if side is not None:
+                    whole = texts[position][side][slice(*encoding.word_to_chars(word, side))]
+                    tokens.append(Token(side, span[0], span[1], whole.strip(), own[-1], own.mean()))
+            yield position, tokens
+
+
+def looks(model: StanceModel, pairs: Sequence[Pair], entities: Mentions) -> list[Look]:
+    """A plain model's entities are those in `entities`, and a masked model's are its tags."""
+    found = {}
+    for position, tokens in _attended(model, pairs):
+        pair = pairs[position]
+        spans = [
+            [m[:2] for m in entities[t]] if model.text == PLAIN else spelt_spans(t, model.text)
+            for t in (pair.claim, pair.evidence)
+        ]
+        inside = [
+            any(t.start < end and start < t.end for start, end in spans[t.side]) for t in tokens
+        ]
+        weights = np.array([(token.last_head, token.all_heads, 1) for token in tokens])
+        shares = weights[inside].sum(0) / weights.sum(0).clip(1e-12)
+        found[position] = Look(pair.id, *shares.round(4).tolist())
+    return [found[position] for position in range(len(pairs))]
+
+
+def top_words(model: StanceModel, pairs: Sequence[Pair]) -> list[Word]:
+    """Table 3: by the last head's attention, summed. No stop words, punctuation or ids."""
+    totals: dict[str, float] = defaultdict(float)
+    for _, tokens in _attended(model, pairs):
+        for token in tokens:
+            word = token.word
+            if word.isalnum() and word.lower() not in ENGLISH_STOP_WORDS and word not in ID_TOKENS:
+                totals[word] += float(token.last_head)
+    best = sorted(totals, key=totals.__getitem__, reverse=True)[:TOP_WORDS]
+    return [Word(word, round(totals[word] / sum(totals.values()), 4)) for word in best]

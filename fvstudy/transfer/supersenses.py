@@ -1,0 +1,161 @@
+"""Tags nouns and verbs with WordNet's 41 supersenses."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+from transformers import AutoModelForTokenClassification
+
+from fvstudy.data.sentences import sentence_spans
+from fvstudy.data.tagged import CONTINUES, NO_SENSE, SensedSentence
+from fvstudy.errors import StudyError
+from fvstudy.learning.finetuning import finetune, plan_batches
+from fvstudy.learning.int8 import use_int8
+from fvstudy.learning.pretrained import batches_by_length, load_pretrained
+from fvstudy.progress import progress
+from fvstudy.runtime import Runtime, seed_torch
+from fvstudy.sampling import cycle
+from fvstudy.storage import read_manifest, versioned_folder
+from fvstudy.transfer.settings import SupersenseSettings
+from fvstudy.transfer.tags import NOUN_SENSES, VERB_SENSES, Mention
+
+KIND = "supersense tagger"
+# Each sense's type in a tag: nouns in capitals.
+TAG_TYPES = {f"n.{sense.lower()}": sense for sense in NOUN_SENSES} | {
+    f"v.{sense}": sense for sense in VERB_SENSES
+}
+LABELS = [NO_SENSE, CONTINUES, *TAG_TYPES]
+WORDS_READ_TOGETHER = 60
+# As DiMSUM splits them: "did n't", "Ada 's". A combining accent stays with its word.
+_WORD = re.compile(r"\w+(?=n['\u2019]t\b)|n['\u2019]t\b|['\u2019]\w\w?\b|[\w\u0300-\u036f]+|\S")
+
+
+class SupersenseTagger(nn.Module):
+    def __init__(self, name: str, settings: SupersenseSettings, runtime: Runtime) -> None:
+        super().__init__()
+
+        def configure(config: Any) -> None:
+            config.id2label = dict(enumerate(LABELS))
+            config.label2id = {label: column for column, label in enumerate(LABELS)}
+            for key, value in config.to_dict().items():
+                if "dropout" in key and isinstance(value, float):
+                    setattr(config, key, settings.dropout)
+
+        self.model, self.tokenizer = load_pretrained(
+            AutoModelForTokenClassification, name, runtime, configure
+        )
+        self.settings, self.runtime = settings, runtime
+
+    @classmethod
+    def start(cls, settings: SupersenseSettings, runtime: Runtime) -> "SupersenseTagger":
+        seed_torch(settings.seed)
+        return cls(settings.model, settings, runtime)
+
+    @classmethod
+    def load(cls, folder: Path, runtime: Runtime) -> "SupersenseTagger":
+        settings = SupersenseSettings(**read_manifest(folder, KIND)["settings"])
+        tagger = cls(str(folder), settings, runtime)
+        if runtime.int8:
+            use_int8(tagger.model)
+        return tagger
+
+    def save(self, folder: Path) -> None:
+        with versioned_folder(folder, KIND, settings=self.settings.model_dump()) as draft:
+            self.model.save_pretrained(draft)
+            self.tokenizer.save_pretrained(draft)
+
+    def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
+        """Logits [words of all sentences, LABELS], from each word's first piece."""
+        batch = self.tokenizer(
+            [list(words) for words in sentences], is_split_into_words=True, padding=True,
+            truncation=True, max_length=self.settings.max_tokens, return_tensors="pt",
+        )  # fmt: skip
+        with self.runtime.autocast():
+            logits = self.model(**batch.to(self.model.device)).logits.float()
+        unread = torch.eye(len(LABELS), device=logits.device)[LABELS.index(NO_SENSE)]
+        rows = []
+        for number, words in enumerate(sentences):
+            first = {word: at for at, word in reversed(list(enumerate(batch.word_ids(number))))}
+            rows += [logits[number, first[i]] if i in first else unread for i in range(len(words))]
+        return torch.stack(rows)
+
+    @torch.no_grad()
+    def senses(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
+        self.eval()
+        senses: list[list[str]] = [[] for _ in sentences]
+        lengths = [len(words) for words in sentences]
+        for positions in progress(batches_by_length(lengths, self.runtime), "tag supersenses"):
+            best = self([sentences[position] for position in positions]).argmax(1)
+            for at, own in zip(positions, best.split([lengths[p] for p in positions]), strict=True):
+                senses[at] = [LABELS[column] for column in own.tolist()]
+        return senses
+
+    def mentions(self, texts: Iterable[str]) -> dict[str, list[Mention]]:
+        """By distinct text. An expression such as "gave up" is one mention."""
+        found: dict[str, list[Mention]] = {text: [] for text in texts}
+        pieces = [(text, words) for text in found for words in _pieces(text)]
+        senses = self.senses([[word[0] for word in words] for _, words in pieces])
+        for (text, words), own in zip(pieces, senses, strict=True):
+            inside = False
+            for word, sense in zip(words, own, strict=True):
+                if sense in TAG_TYPES and word[0][0].isalnum():
+                    found[text].append(Mention(*word.span(), TAG_TYPES[sense]))
+                    inside = True
+                elif inside := inside and sense == CONTINUES and word[0][0].isalnum():
+                    found[text][-1] = found[text][-1]._replace(end=word.end())
+        return found
+
+
+def _pieces(text: str) -> list[list[re.Match[str]]]:
+    sentences = (list(_WORD.finditer(text, *span)) for span in sentence_spans(text))
+    return [
+        words[first : first + WORDS_READ_TOGETHER]
+        for words in sentences
+        for first in range(0, len(words), WORDS_READ_TOGETHER)
+    ]
+
+
+def score_senses(tagger: SupersenseTagger, gold: Sequence[SensedSentence]) -> dict[str, float]:
+    """DiMSUM's supersense measure: a sense counts on the first word of its expression."""
+    truth = np.concatenate([sentence.senses for sentence in gold])
+    guess = np.concatenate(tagger.senses([sentence.words for sentence in gold]))
+    wanted, given = (~np.isin(senses, [NO_SENSE, CONTINUES]) for senses in (truth, guess))
+    right = (wanted & (truth == guess)).sum()
+    return {
+        "precision": float(right / max(1, given.sum())),
+        "recall": float(right / wanted.sum()),
+        "f1": float(2 * right / (wanted.sum() + given.sum())),
+    }
+
+
+def train_supersenses(
+    tagger: SupersenseTagger,
+    train: Sequence[SensedSentence],
+    dev: Sequence[SensedSentence],
+    checkpoint_path: Path | None = None,
+) -> list[dict[str, float]]:
+    settings = tagger.settings
+    if unknown := {sense for sentence in train for sense in sentence.senses}.difference(LABELS):
+        raise StudyError(f'the supersense "{min(unknown)}" is not one of {", ".join(TAG_TYPES)}')
+
+    def loss_of(model: nn.Module, batch: Sequence[int]) -> Tensor:
+        logits = model([train[row].words for row in batch])
+        targets = [LABELS.index(sense) for row in batch for sense in train[row].senses]
+        return cross_entropy(logits, torch.tensor(targets, device=logits.device))
+
+    order = cycle(range(len(train)), settings.examples, np.random.default_rng(settings.seed))
+    lengths = [len(sentence.words) for sentence in train]
+    return finetune(
+        tagger,
+        plan_batches(order, lengths, settings.batch_size, settings.seed),
+        loss_of,
+        lambda: score_senses(tagger, dev)["f1"],
+        settings,
+        settings.seed,
+        checkpoint_path,
+    )

@@ -1,0 +1,74 @@
+"""Trains and scores the typer."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from fvstudy.data.tagged import TypedName
+from fvstudy.learning.epochs import train_epochs
+from fvstudy.transfer.figer import TYPES, most_specific, with_parent
+from fvstudy.transfer.tags import Mentions
+from fvstudy.transfer.typer import Typer
+
+
+def _targets(names: Sequence[TypedName]) -> Tensor:
+    """[names, TYPES]: equal shares for a name's most specific types."""
+    targets = torch.zeros(len(names), len(TYPES))
+    for row, name in enumerate(names):
+        own = most_specific(name.types)
+        targets[row, [TYPES.index(kind) for kind in own]] = 1 / len(own)
+    return targets
+
+
+def typable(names: Sequence[TypedName]) -> list[TypedName]:
+    return [name for name in names if most_specific(name.types)]
+
+
+def learn_names(typer: Typer, titles: Sequence[TypedName]) -> list[dict[str, float]]:
+    """From titles, of which every twentieth is held out as dev."""
+    vectors, targets = typer.embedder.of_texts([t.name for t in titles]), _targets(titles)
+    rows, scores = torch.arange(len(titles)), typer.network.name_scores
+    dev = rows[::20]
+    return train_epochs(
+        typer.network.by_name,
+        rows[rows % 20 > 0],
+        lambda batch: cross_entropy(scores(vectors[batch]), targets[batch]),
+        lambda: _share_right(scores(vectors[dev]), targets[dev]),
+        typer.settings,
+        typer.settings.seed,
+    )
+
+
+def learn_context(
+    typer: Typer, names: Sequence[TypedName], dev: Sequence[TypedName], entities: Mentions
+) -> list[dict[str, float]]:
+    features, targets = typer.features(names, entities), _targets(names)
+    dev_features, dev_targets = typer.features(dev, entities), _targets(dev)
+    schedule = {
+        "epochs": typer.settings.context_epochs,
+        "learning_rate": typer.settings.context_learning_rate,
+    }
+    return train_epochs(
+        typer.network,
+        torch.arange(len(names)),
+        lambda batch: cross_entropy(typer.network(features.take(batch)), targets[batch]),
+        lambda: _share_right(typer.network(dev_features), dev_targets),
+        typer.settings.model_copy(update=schedule),
+        typer.settings.seed,
+    )
+
+
+def _share_right(scores: Tensor, targets: Tensor) -> float:
+    return float((targets.gather(1, scores.argmax(1, keepdim=True)) > 0).float().mean())
+
+
+def score_types(gold: Sequence[TypedName], predicted: Sequence[str]) -> dict[str, float]:
+    """Ling and Weld's measures. A type counts with its parent; `strict` needs the very gold set."""
+    sets = [(name.types, with_parent(kind)) for name, kind in zip(gold, predicted, strict=True)]
+    shared = sum(len(truth & guess) for truth, guess in sets)
+    return {
+        "strict_accuracy": sum(truth == guess for truth, guess in sets) / len(sets),
+        "micro_f1": 2 * shared / sum(len(truth) + len(guess) for truth, guess in sets),
+    }

@@ -1,0 +1,155 @@
+# The sample profile: the bundled data and small models, to show the workflow.
+# docs/settings.md explains each setting.
+profile: sample
+root: .
+
+runtime:
+  device: auto
+  precision: auto
+
+data:
+  folder: fvstudy/data/sample
+
+retrieve:
+  pages: 5
+  sentences: 8
+  agent_claims: 36
+  policy_claims: 30
+  encoder_claims: null
+  dev_claims: null
+  seed: 0
+
+finetune:
+  model: cross-encoder/nli-MiniLM2-L6-H768
+  max_tokens: 128
+  examples: 160
+  batch_size: 8
+  learning_rate: 2.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 4
+  claim_first: false
+  negative_share: 0.25
+  freeze_embeddings: true
+  dev_pairs: 48
+  seed: 0
+
+agent:
+  width: 64
+  layers: 3
+  heads: 4
+  feedforward: 128
+  dropout: 0.0
+  max_evidence: 5
+  epochs: 12
+  claims_per_rollout: 8
+  batch_size: 48
+  learning_rate: 1.0e-3
+  discount: 0.95
+  epsilon_start: 0.9
+  epsilon_end: 0.05
+  epsilon_decay: 80
+  target_interval: 10
+  replay_capacity: 10000
+  priority_exponent: 0.6
+  importance_exponent: 0.0
+  last_reward: action
+  margins: peak
+  shortlist: null
+  dev_claims: null
+
+beam:
+  epochs: 12
+  batch_size: 8
+  learning_rate: 1.0e-3
+  weight_decay: 0.01
+  widths: [1, 2, 3, 4, 5]
+  seed: 0
+
+selector:
+  model: cross-encoder/ms-marco-MiniLM-L6-v2
+  max_tokens: 160
+  examples: 192
+  batch_size: 16
+  learning_rate: 3.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 2
+  list_size: 4
+  rivals: 16
+  multi_share: 0.3
+  dev_lists: 24
+  seed: 0
+
+reader:
+  model: cross-encoder/nli-deberta-v3-xsmall
+  max_tokens: 192
+  examples: 96
+  batch_size: 8
+  learning_rate: 2.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  evaluations: 2
+  dropout: 0.0
+  claim_first: false
+  frozen_layers: 5
+  nei_candidates: 4
+  multi_share: 0.18
+  dev_examples: 48
+  seed: 0
+
+tree:
+  max_evidence: 2
+  hop_sentences: 8
+  shortlist: 3
+  least_share: 0.05
+  least_part: 0.05
+
+policy:
+  width: 32
+  epochs: 30
+  batch_size: 8
+  learning_rate: 3.0e-3
+  weight_decay: 0.1
+  spare_reward: 0.3
+  multi_share: 0.09
+  seeds: [0]
+
+pairs:
+  train: null
+  dev: null
+  test: null
+  article_words: 110
+  seed: 0
+
+mask:
+  ner_model: dslim/distilbert-NER
+  dates_and_ordinals: true
+  window_tokens: 384
+
+classifier:
+  model: cross-encoder/ms-marco-MiniLM-L6-v2
+  max_tokens: 128
+  examples: 256
+  batch_size: 16
+  learning_rate: 1.0e-4
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 4
+  supervised_weight: 0.0875
+
+grid:
+  agents: [T-A]
+  agent_seeds: [0]
+  verifiers: [precise]
+  schemes: [oa-ner]
+  classifiers:
+    lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
+    delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
+    ts-oa-ner-fever-0: {method: ts, text: oa-ner, source: fever, seed: 0}
+    lex-fnc-0: {method: lex, text: plain, source: fnc, seed: 0}
+    delex-oa-ner-fnc-0: {method: delex, text: oa-ner, source: fnc, seed: 0}
+    ts-oa-ner-fnc-0: {method: ts, text: oa-ner, source: fnc, seed: 0}
