@@ -148,8 +148,7 @@ typer:
   batch_size: 128
   learning_rate: 2.0e-3
   weight_decay: 0.1
-  context_epochs: 30
-  context_learning_rate: 0.02
+  context_penalty: 3.0e-4
   seed: 0
 
 probe:
@@ -181,14 +180,14 @@ relatedness:
   model: sentence-transformers/all-MiniLM-L6-v2
   max_tokens: 256
   pairs: 200
-  least: 0.1
+  least: 0.25
 
 selected:
   model: cross-encoder/nli-deberta-v3-xsmall
   max_tokens: 128
   examples: 64
   batch_size: 16
-  learning_rate: 5.0e-5
+  learning_rate: 3.0e-5
   warmup: 0.1
   weight_decay: 0.01
   dropout: 0.0

@@ -8,6 +8,7 @@ from fvstudy import StudyError, delex
 from fvstudy.cli import main
 from fvstudy.data.records import Pair, Stance
 from fvstudy.runtime import Runtime
+from fvstudy.transfer.casing import has_ordinary_case
 from fvstudy.transfer.entities import EntityTagger
 from fvstudy.transfer.masking import mask_pair, mask_texts
 from fvstudy.transfer.numeric import numeric_mentions
@@ -120,6 +121,22 @@ def test_an_entity_wins_over_a_supersense_except_misc():
     entities = [Mention(0, 3, "PERSON"), Mention(4, 9, "MISC"), Mention(10, 16, "MISC")]
     senses = [Mention(0, 3, "GROUP"), Mention(4, 9, "FOOD")]
     assert [m.type for m in with_senses(entities, senses)] == ["PERSON", "FOOD", "MISC"]
+
+
+@pytest.mark.parametrize(
+    ("text", "ordinary"),
+    [
+        ("Neil Armstrong won the Presidential Medal of Freedom.", True),
+        ("Marie Curie was in New York City.", True),
+        ("'Whales' swim to Seville", True),
+        ("Vincent Van Gogh", True),
+        ("Whale Swims into the Mayor's Garden", False),
+        ("WHALE SWIMS TO SEVILLE", False),
+        ("whale swims to seville", False),
+    ],
+)
+def test_only_a_text_whose_capitals_say_nothing_is_recased(text, ordinary):
+    assert has_ordinary_case(text) == ordinary
 
 
 def test_more_than_twenty_entities_keep_their_own_tags():

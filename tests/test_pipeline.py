@@ -1,4 +1,4 @@
-"""The whole study with real models and tiny budgets, in a scratch copy of the project."""
+"""The whole study with tiny budgets and mostly real models, in a scratch copy of the project."""
 
 import json
 import os
@@ -12,20 +12,24 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from fvstudy import Verifier
+from fvstudy import Classifier, Verifier, delex
 from fvstudy.data.fever import read_claims, read_predictions
+from fvstudy.data.records import Pair, PairPrediction
 from fvstudy.report.results import Results
+from fvstudy.runs import Run
+from fvstudy.storage import load_records
 from fvstudy.study import SETTINGS_VARIABLE
 from tests.helpers import FEVER_SAMPLE, ROOT
 
 pytestmark = pytest.mark.slow
+SELECTED = "selected@lex-fever-0", "selected@ts-fnc-0"
 COPIED = [
     "fvstudy", "notebooks", "dvc.yaml", "params.yaml", ".dvc/config", ".dvc/.gitignore",
     ".dvcignore", ".gitignore", "profiles/paper/params.yaml", "profiles/paper/dvc.yaml",
 ]  # fmt: skip
 
 
-def lay_out(folder):
+def lay_out(folder, tiny_model):
     for name in COPIED:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         if (ROOT / name).is_dir():
@@ -44,9 +48,16 @@ def lay_out(folder):
     settings["retrieve"].update(sentences=4)
     settings["classifier"].update(examples=16, evaluations=1)
     settings["pairs"].update(train=40, dev=12, test=24)
-    # The run that the classifier's notebook makes by default.
+    settings["supersenses"].update(examples=160, evaluations=1)
+    settings["sweep"].update(examples=16)
+    settings["relatedness"].update(pairs=40)
+    settings["selected"].update(examples=16, dev_pairs=8)
+    for section in ("zero_shot", "selected"):
+        settings[section]["model"] = tiny_model
+    # What the notebooks make by default.
+    settings["grid"]["schemes"] = ["figer"]
     settings["grid"]["classifiers"] = {
-        "ts-oa-ner-fnc-0": settings["grid"]["classifiers"]["ts-oa-ner-fnc-0"]
+        "ts-figer-fnc-0": settings["grid"]["classifiers"]["ts-figer-fnc-0"]
     }
     yaml.dump(settings, folder / "params.yaml")
     return folder
@@ -79,8 +90,8 @@ def editing(path, old, new):
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    folder = lay_out(tmp_path_factory.mktemp("a study"))
+def study(tmp_path_factory, tiny_model):
+    folder = lay_out(tmp_path_factory.mktemp("a study"), tiny_model)
     for command in ("init", "config user.name test", "config user.email test@example.org"):
         shell(folder, f"git {command}")
     assert f"The report is {folder}/reports/sample/index.html" in shell(folder, "fvstudy run")
@@ -141,6 +152,44 @@ def test_the_verifier_answers_every_claim_in_order(study):
     assert 1 / 3 <= answer.confidence <= 1
 
 
+@pytest.mark.parametrize(
+    ("model", "run", "system"),
+    [
+        ("models/sample/classifier", "lex-fever-0", "selected-lex"),
+        ("work/selected/ts-fnc-0", "ts-fnc-0", "selected-ts"),
+    ],
+)
+def test_the_classifier_answers_plain_pairs_as_the_study_did(study, model, run, system):
+    pairs = load_records(Pair, study / "work/pairs/whole/climate-test.parquet")
+    answers = Classifier(study / model).classify([(p.claim, p.evidence) for p in pairs], "fever")
+    stored = Run.open(study / "runs/classify" / run).table(PairPrediction, system, "climate")
+    assert [answer.label for answer in answers] == [one.predicted_label for one in stored]
+
+
+def test_only_a_model_from_fever_has_the_selector_that_fever_tuned(study):
+    tuned, from_fever, from_fnc = (
+        (study / "work" / folder / "selector/model.safetensors").read_bytes()
+        for folder in ("", "selected/lex-fever-0", "selected/ts-fnc-0")
+    )
+    assert from_fever == tuned
+    assert from_fnc != tuned
+
+
+def test_delex_finds_the_runs_taggers_and_masks_as_the_study_did(study, monkeypatch):
+    monkeypatch.chdir(study / "notebooks")
+    plain, masked = (
+        [
+            (p.claim, p.evidence)
+            for p in load_records(Pair, study / f"work/pairs/{text}/fnc-test.parquet")
+        ]
+        for text in ("plain", "figer")
+    )
+    assert delex(plain, "figer") == masked != plain
+    ((claim, evidence),) = delex([("Paris built a bridge.", "Paris did.")], "oa-ner+ss")
+    assert re.fullmatch(r"LOCATIONc1 [a-z]+c\d a [A-Z]+c\d\.", claim)
+    assert evidence.startswith("LOCATIONc1 ")
+
+
 def test_a_second_run_does_nothing(study):
     assert "up to date" in shell(study, "dvc repro")
 
@@ -155,8 +204,8 @@ def test_dag_and_metrics_show(study):
     [
         ("notebooks/06_baselines.ipynb", "Baselines", "Rivals", {"baselines"}),
         ("fvstudy/evidence/replay.py", "0.01", "0.02", {"agent@T-A-0"}),
-        ("fvstudy/transfer/masking.py", "casefold", "lower", {"mask@oa-ner"}),
-        ("params.yaml", "0.0875", "0.5", {"check", "classifier@ts-oa-ner-fnc-0"}),
+        ("fvstudy/transfer/renaming.py", "2,", "3,", {"entities"}),
+        ("params.yaml", "  least: 0.25", "  least: 0.5", {"check", *SELECTED}),
     ],
 )
 def test_an_edit_makes_stale_just_what_uses_it(study, path, old, new, stale):

@@ -14,7 +14,7 @@ from fvstudy.precise.settings import SelectorSettings
 from fvstudy.runtime import Runtime
 from fvstudy.selected.ablations import ablate
 from fvstudy.selected.model import KIND, Reading, SelectedModel, start_reader
-from fvstudy.selected.passages import choose, subject_of, with_subject
+from fvstudy.selected.passages import asides, choose, subject_of, with_subject
 from fvstudy.selected.relatedness import Relatedness
 from fvstudy.selected.settings import RelatednessSettings, SelectedSettings
 from fvstudy.selected.wording import Wording
@@ -81,6 +81,13 @@ def test_the_selector_picks_from_the_shortlist_and_sentences_keep_their_order():
         ["It rained."],
         [],
     ]
+
+
+def test_an_aside_is_a_long_sentence_about_something_else():
+    off = "The weather in the town was cold and wet all week."
+    article = f"Ada saw a whale in the river near the town on Monday. It rained. {off}"
+    pairs = [Pair(str(i), "Ada saw a whale", e, STANCES[0]) for i, e in enumerate([article, "No."])]
+    assert asides(pairs, 0) == [Pair("0", "Ada saw a whale", f"Ada: {off}", STANCES[3])]
 
 
 def test_wording_is_the_readers_prior_and_leaves_relatedness_alone():

@@ -88,7 +88,7 @@ def trained_typer(model, seed=0):
     names = [TypedName("maybe other", 0, 5, CITY), TypedName("maybe page", 0, 5, ACTOR)]
     kinds = zip(names, ("LOCATION", "PERSON"), strict=True)
     entities = {name.text: [Mention(0, 5, kind)] for name, kind in kinds}
-    learn_context(typer, names * 4, names, entities)
+    learn_context(typer, names, entities)
     return typer, entities
 
 

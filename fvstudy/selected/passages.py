@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cache
 from itertools import dropwhile, islice, takewhile
 
+import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from fvstudy.data.records import Pair
+from fvstudy.data.records import Pair, Stance
 from fvstudy.data.sentences import split_sentences
 from fvstudy.evidence.retrieval import stems
 from fvstudy.precise.selector import Selector
@@ -17,6 +18,7 @@ from fvstudy.transfer.labels import Texts
 
 INSIDE_NAMES = frozenset({"a", "and", "de", "in", "of", "the", "to", "van", "von", "&"})
 LONGEST_SUBJECT = 8
+ASIDE_OVERLAP, ASIDE_WORDS = 0.25, 8  # at most so much of the claim, in more than so many words
 
 
 def overlap(claim: str, sentence: str) -> float:
@@ -79,3 +81,17 @@ def as_shown(pairs: Sequence[Pair], selector: Selector, settings: SelectedSettin
     texts = [(pair.claim, pair.evidence) for pair in pairs]
     shown = passages(texts, choose(texts, selector, settings))
     return [replace(pair, evidence=own) for pair, own in zip(pairs, shown, strict=True)]
+
+
+def asides(pairs: Sequence[Pair], seed: int) -> list[Pair]:
+    """Each claim with a sentence of its own article that is about something else, if it has one.
+
+    NLI models take such a sentence for a contradiction, and no label of FNC corrects that.
+    """
+    rng, found = np.random.default_rng(seed), []
+    for pair in pairs:
+        long = (s for s in split_sentences(pair.evidence) if len(s.split()) > ASIDE_WORDS)
+        if offered := [s for s in long if overlap(pair.claim, s) <= ASIDE_OVERLAP]:
+            aside = with_subject(pair.claim, offered[rng.integers(len(offered))])
+            found.append(replace(pair, evidence=aside, label=Stance.UNRELATED))
+    return found

@@ -1,5 +1,6 @@
 """Whether evidence is about a claim at all. Three fitted numbers, so it learns no topic."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from fvstudy.data.records import Pair, Stance
+from fvstudy.data.records import STANCES, Pair, Stance
 from fvstudy.data.sentences import split_sentences
 from fvstudy.learning.embedder import Embedder, copy_encoder
 from fvstudy.runtime import Runtime
@@ -38,12 +39,13 @@ class Relatedness(NamedTuple):
     def fit(
         cls, pairs: Sequence[Pair], settings: RelatednessSettings, runtime: Runtime
     ) -> "Relatedness":
-        """With related and unrelated equally likely: a new domain's mix is not known."""
+        """With all four stances equally likely, as a new domain's mix is not known."""
         embedder = Embedder(settings.model, settings.max_tokens, runtime)
         features = _features(embedder, [(pair.claim, pair.evidence) for pair in pairs])
         model = LogisticRegression(C=100, class_weight="balanced")
         model.fit(features[:, :2], [pair.label != Stance.UNRELATED for pair in pairs])
-        return cls(embedder, [*model.coef_[0].tolist(), model.intercept_.item()], settings)
+        bias = model.intercept_.item() + math.log(len(STANCES) - 1)
+        return cls(embedder, [*model.coef_[0].tolist(), bias], settings)
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "Relatedness":

@@ -32,16 +32,16 @@ class RelatednessSettings(Section):
     model: str = SMALL_ENCODER  # frozen
     max_tokens: Annotated[int, Field(ge=16)] = 256
     pairs: Count = 2000  # that its three numbers are fitted on
-    least: Share = 0.1  # a pair less likely than this to be related is not read
+    least: Share = 0.25  # a pair less likely than this to be related is not read
 
 
 class SelectedSettings(TrainingSettings):
     key = "selected"
     model: str = "cross-encoder/nli-deberta-v3-xsmall"
     max_tokens: Annotated[int, Field(ge=16)] = 128
-    examples: Count = 3200
+    examples: Count = 2400
     batch_size: Count = 16
-    learning_rate: Positive = 0.00005
+    learning_rate: Positive = 0.00003
     evaluations: Count = 2
     frozen_layers: Annotated[int, Field(ge=0, strict=True)] | None = 6
     shortlist: Count = 5  # the best sentences by word overlap go to the selector...

@@ -5,27 +5,26 @@ from typing import Any
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-_WORD = re.compile(r"(?<![\w'\u2019])[^\W\d_]+")
-SHORTEST_LONG_WORD = 4  # a headline leaves "of" and "the" in lower case
+_WORD = re.compile(r"(?<!\w)(?<!\w['\u2019])[^\W\d_]+")  # not the s of "Ada's"
+# A headline that capitalises its words leaves these alone.
+MINOR_WORDS = frozenset(
+    "a an and as at but by for from in into of on or the to with".split()  # noqa: SIM905
+)
+FEWEST_IN_HEADLINE = 4  # fewer capitalised words may well be one name
 ACRONYM_LETTERS = 5
 
 
-def _has_telling_case(words: list[str]) -> bool:
-    long = [word for word in words[1:] if len(word) >= SHORTEST_LONG_WORD]
-    long = [word for word in long if word.lower() not in ENGLISH_STOP_WORDS]
-    capitalised = sum(word[0].isupper() for word in long)
-    is_lower = all(word.islower() for word in words)
-    return (
-        not is_lower
-        and (len(long) < 3 or capitalised < len(long))
-        and not all(word.isupper() for word in words)
-    )
+def has_ordinary_case(text: str) -> bool:
+    """Whether its capitals tell names from other words."""
+    words = [word for word in _WORD.findall(text) if word not in MINOR_WORDS]
+    if text.islower() or text.isupper():
+        return False
+    return len(words) < FEWEST_IN_HEADLINE or any(word.islower() for word in words)
 
 
 def restore_case(text: str, tokenizer: Any) -> str:
     """Each word in the spelling that the tokenizer knows best. No character moves."""
-    words = _WORD.findall(text)
-    if _has_telling_case(words):
+    if has_ordinary_case(text):
         return text
 
     def rarity(spelling: str) -> tuple[int, int]:

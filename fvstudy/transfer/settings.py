@@ -49,8 +49,7 @@ class TyperSettings(EpochSettings):
     epochs: Count = 4  # over the titles
     learning_rate: Positive = 0.002
     weight_decay: NonNegative = 0.1
-    context_epochs: Count = 30  # over the mentions in sentences
-    context_learning_rate: Positive = 0.02
+    context_penalty: Positive = 0.0003  # on the weights that the names in sentences teach
     seed: Seed = 0
 
 

@@ -48,7 +48,9 @@ def train_classifier(
     settings = student.settings
     learners = [(student, pairs), *([teacher] if teacher else [])]
     views = [model.classifier.tokenize(model.texts(view)) for model, view in learners]
-    targets = torch.tensor([STANCES.index(pair.label) for pair in pairs])
+    # A model with no output for `unrelated` learns to call it `discuss`, the stance before it.
+    last = len(student.classifier.labels) - 1
+    targets = torch.tensor([min(STANCES.index(pair.label), last) for pair in pairs])
 
     def loss_of(together: nn.Module, batch: Sequence[int]) -> Tensor:
         logits = together([[view[index] for index in batch] for view in views])

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
 
 from fvstudy.data.tagged import TypedName
 from fvstudy.learning.embedder import Embedder, copy_encoder
@@ -20,7 +19,9 @@ from fvstudy.transfer.tags import NAME_TYPES, NUMERIC_TYPES, Mention, Mentions
 KIND = "typer"
 COARSE = ("", *NAME_TYPES.values())
 CONTEXT_CHARACTERS = 400  # a long text is read in pieces, so that no name is past the cut
+CUES = 2 * len(COARSE) + 3
 NAME_WIDTH = 512
+NAMES_AT_ONCE = 20_000  # bounds the memory that their vectors take
 # FIGER's own /time covers what the rules find here; masking keeps the rules' finer names.
 TIMES = ("DATE", "TIME")
 
@@ -28,10 +29,7 @@ TIMES = ("DATE", "TIME")
 class Features(NamedTuple):
     name: Tensor  # [names, width]: the name alone
     context: Tensor  # [names, width]: the name as read in its sentence
-    coarse: Tensor  # [names, COARSE]: what the NER model made of it there
-
-    def take(self, rows: Tensor) -> "Features":
-        return Features(*(part[rows] for part in self))
+    cues: Tensor  # [names, CUES]: what the NER model made of it there, and its shape
 
 
 class TypeNetwork(nn.Module):
@@ -42,8 +40,7 @@ class TypeNetwork(nn.Module):
         self.by_name = nn.Sequential(
             nn.Linear(width, NAME_WIDTH), nn.GELU(), nn.Linear(NAME_WIDTH, len(TYPES))
         )
-        self.by_context = nn.Linear(width + len(COARSE), len(TYPES))
-        nn.init.zeros_(self.by_context.weight)
+        self.by_context = nn.Linear(2 * width + CUES, len(TYPES))
         self.trust = nn.Parameter(torch.tensor(0.5))
         # A type also gets its parent's correction, so the few sentences teach the whole branch.
         family = [[other in with_parent(kind) for kind in TYPES] for other in TYPES]
@@ -54,14 +51,21 @@ class TypeNetwork(nn.Module):
 
     def forward(self, features: Features) -> Tensor:
         prior = (self.name_scores(features.name).detach().softmax(1) + 1e-4).log()
-        correction = self.by_context(torch.cat([features.context, features.coarse], 1))
-        return self.trust * prior + correction @ self.family
+        return self.trust * prior + self.by_context(torch.cat(features, 1)) @ self.family
 
 
 def _coarse_type(name: TypedName, mentions: Sequence[Mention]) -> str:
     shared = {m.type: min(m.end, name.end) - max(m.start, name.start) for m in mentions
               if m.start < name.end and name.start < m.end}  # fmt: skip
     return max(shared, key=shared.__getitem__, default="")
+
+
+def _cues(name: TypedName, mentions: Sequence[Mention]) -> list[bool]:
+    """A person's one word is a surname, which says far less than a place's."""
+    kind, is_word = _coarse_type(name, mentions), " " not in name.name
+    coarse = [other == (kind if kind in COARSE else "") for other in COARSE]
+    shape = is_word, name.name.isupper(), name.name[:1].islower()
+    return [*coarse, *(own and is_word for own in coarse), *shape]
 
 
 def _in_context(name: TypedName) -> tuple[str, int, int]:
@@ -94,18 +98,17 @@ class Typer(NamedTuple):
             save_file(self.network.state_dict(), draft / "network.safetensors")
 
     def features(self, names: Sequence[TypedName], entities: Mentions) -> Features:
-        coarse = [_coarse_type(name, entities[name.text]) for name in names]
-        columns = [COARSE.index(kind) if kind in COARSE else 0 for kind in coarse]
         return Features(
             self.embedder.of_texts([name.name for name in names]),
             self.embedder.of_spans([_in_context(name) for name in names]),
-            one_hot(torch.tensor(columns, dtype=torch.long), len(COARSE)).float(),
+            torch.tensor([_cues(name, entities[name.text]) for name in names]).float(),
         )
 
     @torch.no_grad()
     def types(self, names: Sequence[TypedName], entities: Mentions) -> list[str]:
         """The most specific type of each. `entities` are OA-NER's mentions in their texts."""
-        best = self.network(self.features(names, entities)).argmax(1)
+        parts = (names[at : at + NAMES_AT_ONCE] for at in range(0, len(names), NAMES_AT_ONCE))
+        best = [c for part in parts for c in self.network(self.features(part, entities)).argmax(1)]
         return [
             "/time" if _coarse_type(name, entities[name.text]) in TIMES else TYPES[column]
             for name, column in zip(names, best, strict=True)

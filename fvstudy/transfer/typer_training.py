@@ -41,23 +41,22 @@ def learn_names(typer: Typer, titles: Sequence[TypedName]) -> list[dict[str, flo
     )
 
 
-def learn_context(
-    typer: Typer, names: Sequence[TypedName], dev: Sequence[TypedName], entities: Mentions
-) -> list[dict[str, float]]:
-    features, targets = typer.features(names, entities), _targets(names)
-    dev_features, dev_targets = typer.features(dev, entities), _targets(dev)
-    schedule = {
-        "epochs": typer.settings.context_epochs,
-        "learning_rate": typer.settings.context_learning_rate,
-    }
-    return train_epochs(
-        typer.network,
-        torch.arange(len(names)),
-        lambda batch: cross_entropy(typer.network(features.take(batch)), targets[batch]),
-        lambda: _share_right(typer.network(dev_features), dev_targets),
-        typer.settings.model_copy(update=schedule),
-        typer.settings.seed,
+def learn_context(typer: Typer, names: Sequence[TypedName], entities: Mentions) -> None:
+    """The correction is a penalised logistic regression, so it is fitted whole, from zero."""
+    network, features, targets = typer.network, typer.features(names, entities), _targets(names)
+    correction = [torch.nn.init.zeros_(weight) for weight in network.by_context.parameters()]
+    optimizer = torch.optim.LBFGS(
+        [*correction, network.trust], max_iter=100, line_search_fn="strong_wolfe"
     )
+
+    def penalised_loss() -> Tensor:
+        optimizer.zero_grad()
+        size = sum(weight.square().sum() for weight in correction)
+        loss = cross_entropy(network(features), targets) + typer.settings.context_penalty * size
+        loss.backward()
+        return loss
+
+    optimizer.step(penalised_loss)
 
 
 def _share_right(scores: Tensor, targets: Tensor) -> float:

@@ -148,8 +148,7 @@ typer:
   batch_size: 128
   learning_rate: 2.0e-3
   weight_decay: 0.1
-  context_epochs: 30
-  context_learning_rate: 0.02
+  context_penalty: 3.0e-4
   seed: 0
 
 probe:
@@ -181,7 +180,7 @@ relatedness:
   model: sentence-transformers/all-mpnet-base-v2
   max_tokens: 256
   pairs: 10000
-  least: 0.1
+  least: 0.25
 
 selected:
   model: cross-encoder/nli-deberta-v3-base
