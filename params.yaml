@@ -132,9 +132,9 @@ mask:
 supersenses:
   model: sentence-transformers/all-MiniLM-L6-v2
   max_tokens: 192
-  examples: 480
-  batch_size: 16
-  learning_rate: 3.0e-4
+  examples: 720
+  batch_size: 12
+  learning_rate: 5.0e-4
   warmup: 0.1
   weight_decay: 0.01
   dropout: 0.0

@@ -48,7 +48,6 @@ def lay_out(folder, tiny_model):
     settings["retrieve"].update(sentences=4)
     settings["classifier"].update(examples=16, evaluations=1)
     settings["pairs"].update(train=40, dev=12, test=24)
-    settings["supersenses"].update(examples=160, evaluations=1)
     settings["sweep"].update(examples=16)
     settings["relatedness"].update(pairs=40)
     settings["selected"].update(examples=16, dev_pairs=8)

@@ -55,12 +55,12 @@ class TyperSettings(EpochSettings):
 
 class SupersenseSettings(TrainingSettings):
     key = "supersenses"
-    model: str = SMALL_ENCODER
+    model: str = "distilbert/distilbert-base-uncased"
     max_tokens: Annotated[int, Field(ge=16)] = 192
-    examples: Count = 16000  # sentences
+    examples: Count = 9600  # sentences
     batch_size: Count = 32
-    learning_rate: Positive = 0.0003
-    evaluations: Count = 4
+    learning_rate: Positive = 0.00015
+    evaluations: Count = 2
     seed: Seed = 0
 
 

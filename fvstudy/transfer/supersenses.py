@@ -77,12 +77,14 @@ class SupersenseTagger(nn.Module):
         )  # fmt: skip
         with self.runtime.autocast():
             logits = self.model(**batch.to(self.model.device)).logits.float()
-        unread = torch.eye(len(LABELS), device=logits.device)[LABELS.index(NO_SENSE)]
         rows = []
         for number, words in enumerate(sentences):
-            first = {word: at for at, word in reversed(list(enumerate(batch.word_ids(number))))}
-            rows += [logits[number, first[i]] if i in first else unread for i in range(len(words))]
-        return torch.stack(rows)
+            pieces = reversed(list(enumerate(batch.word_ids(number), number * logits.shape[1])))
+            first = {word: at for at, word in pieces}
+            rows += [first.get(word, -1) for word in range(len(words))]
+        # A word with no piece, or past the cut, gets a last row that says it has no sense.
+        unread = torch.eye(len(LABELS), device=logits.device)[[LABELS.index(NO_SENSE)]]
+        return torch.cat([logits.flatten(0, 1), unread])[rows]
 
     @torch.no_grad()
     def senses(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:

@@ -130,15 +130,15 @@ mask:
   window_tokens: 384
 
 supersenses:
-  model: sentence-transformers/all-MiniLM-L6-v2
+  model: distilbert/distilbert-base-uncased
   max_tokens: 192
-  examples: 16000
+  examples: 9600
   batch_size: 32
-  learning_rate: 3.0e-4
+  learning_rate: 1.5e-4
   warmup: 0.1
   weight_decay: 0.01
   dropout: 0.0
-  evaluations: 4
+  evaluations: 2
   seed: 0
 
 typer:
