@@ -132,9 +132,11 @@ def test_each_ablation_takes_out_its_part(folder):
     assert found["no-relatedness"][3, :3].sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize("pairs", [("a claim", "evidence"), [("one",)], [("claim", None)]])
+@pytest.mark.parametrize(
+    "pairs", [("a claim", "evidence"), [("one",)], [("claim", None)], [("cut \ud83d", "e")]]
+)
 def test_pairs_of_another_shape_are_refused(folder, pairs):
-    with pytest.raises(StudyError, match="pair 1 is"):
+    with pytest.raises(StudyError, match=r"pair 1 (is|holds)"):
         Classifier(folder).classify(pairs)
 
 

@@ -1,8 +1,10 @@
+import random
 from dataclasses import replace
 
 import pytest
 
 from fvstudy.data.records import Pair, Stance
+from fvstudy.data.sentences import sentence_spans
 from fvstudy.data.tagged import (
     SensedSentence,
     TypedName,
@@ -171,3 +173,23 @@ def test_mentions_survive_their_cache(tmp_path):
     mentions = {"Ada in 1815": [Mention(0, 3, "PERSON"), Mention(7, 11, "DATE")], "nothing": []}
     save_mentions(mentions, tmp_path / "cache.parquet")
     assert load_mentions(tmp_path / "cache.parquet") == mentions
+
+
+def test_sentences_cover_any_text_in_order_and_lose_only_spaces():
+    rng = random.Random(0)
+    bits = [
+        *"aB .!?\"'()\n\r\t",
+        "Dr. ",
+        "\r\n",
+        "\n\n",
+        "e\u0301",
+        "🙂",
+        "\u2028",
+        "\xa0",
+        "。",
+        "\0",
+    ]
+    for _ in range(2000):
+        text = "".join(rng.choices(bits, k=rng.randrange(30)))
+        kept = "".join(text[start:end] for start, end in sentence_spans(text))
+        assert "".join(kept.split()) == "".join(text.split())

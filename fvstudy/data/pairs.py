@@ -30,6 +30,8 @@ def checked_pairs(pairs: Iterable[Sequence[str]]) -> list[tuple[str, str]]:
     for number, pair in enumerate(pairs, 1):
         match pair:
             case [str(claim), str(evidence)] | {"claim": str(claim), "evidence": str(evidence)}:
+                if re.search(r"[\ud800-\udfff]", claim + evidence):  # no tokenizer takes one
+                    raise StudyError(f"pair {number} holds half an emoji (a lone surrogate)")
                 texts.append((claim, evidence))
             case _:
                 raise StudyError(

@@ -33,10 +33,10 @@ def scheme_mentions(scheme: Scheme, entities: Mentions, tagger: Path, runtime: R
 class Masker:
     """From plain pairs to masked ones. `taggers` has a folder for each scheme, as a run leaves."""
 
-    def __init__(self, scheme: Scheme, taggers: Path | None, runtime: Runtime) -> None:
-        stored = taggers and (taggers / "oa-ner").is_dir()
-        settings = load_mask_settings(taggers / "oa-ner") if taggers and stored else MaskSettings()
-        self.scheme, self.tagger = scheme, (taggers or Path()) / scheme
+    def __init__(self, scheme: Scheme, taggers: Path, runtime: Runtime) -> None:
+        stored = taggers / "oa-ner"
+        settings = load_mask_settings(stored) if stored.is_dir() else MaskSettings()
+        self.scheme, self.tagger = scheme, taggers / scheme
         self._runtime, self._find_entities = runtime, EntityTagger(settings, runtime)
         self._mentions: dict[str, Sequence[Mention]] = {}
 
