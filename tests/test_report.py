@@ -10,7 +10,7 @@ from fvstudy.report.results import Results, Row, confusion_metric, save_results
 from fvstudy.report.tables import Cell, evidence_table
 from fvstudy.report.transfer_findings import transfer_verdicts
 from fvstudy.report.transfer_leads import PAPER_CLAIMS, transfer_leads
-from fvstudy.report.transfer_scores import score_transfer
+from fvstudy.report.transfer_scores import on_shared_pairs, score_transfer
 from fvstudy.runs import FIVE, LOSSES, Run
 from fvstudy.transfer.measures import LOOKS, Look
 from tests.helpers import ROOT, case
@@ -125,6 +125,8 @@ def test_a_system_that_answers_more_pairs_is_scored_on_all_and_compared_on_the_s
     assert (ours.mean("accuracy"), ours.size("accuracy")) == (0.5, 100)
     assert (ours.mean("accuracy_minus_lex"), ours.size("accuracy_minus_lex")) == (0.5, 50)
     assert compare(results, lead).detail.startswith("100.0% against 50.0%")
+    (beside,) = on_shared_pairs(scored)
+    assert (beside.rows[0].system, beside.rows[0].value) == ("ours/same-pairs", 1)
 
 
 def test_the_probes_are_means_over_the_renamed_pairs(tmp_path):

@@ -78,6 +78,13 @@ def score_transfer(
     return Scored(scored.rows + probed.rows, scored.resamples.join(probed.resamples))
 
 
+def on_shared_pairs(scored: Sequence[Scored]) -> Iterator[Scored]:
+    """For a system that answers more pairs than the others, a row to stand beside theirs."""
+    for one in (one.shared for one in scored if one.shared):
+        rows = [row._replace(system=f"{row.system}/same-pairs") for row in one.rows]
+        yield replace(one, rows=rows)
+
+
 def dev_row(run: Run, pairs: int, data: str) -> Row:
     """The macro-F1 over the four stances that chose the run's checkpoint."""
     (system,) = run.selected_on
