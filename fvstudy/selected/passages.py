@@ -14,6 +14,7 @@ from fvstudy.data.sentences import split_sentences
 from fvstudy.evidence.retrieval import stems
 from fvstudy.precise.selector import Selector
 from fvstudy.selected.settings import SelectedSettings
+from fvstudy.transfer.casing import has_ordinary_case
 from fvstudy.transfer.labels import Texts
 
 INSIDE_NAMES = frozenset({"a", "and", "de", "in", "of", "the", "to", "van", "von", "&"})
@@ -51,9 +52,9 @@ def choose(
 
 def subject_of(claim: str) -> str:
     """The claim's first name, by its capitals. A headline that capitalises every word has none."""
-    words = claim.split()
-    if not any(word.islower() and word not in ENGLISH_STOP_WORDS - {"is", "was"} for word in words):
+    if not has_ordinary_case(claim):
         return ""
+    words = claim.split()
     start = dropwhile(lambda w: not w[0].isupper() or w.lower() in ENGLISH_STOP_WORDS, words)
     run = takewhile(lambda w: w[0].isupper() or w[0].isdigit() or w in INSIDE_NAMES, start)
     name = list(islice(run, LONGEST_SUBJECT))
