@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 from fvstudy.errors import StudyError
 
 if TYPE_CHECKING:
+    from fvstudy.evidence.index import index_corpus
     from fvstudy.precise.verifier import Verifier
     from fvstudy.selected.classifier import Classifier
     from fvstudy.transfer.user_masks import delex
 
-__all__ = ["Classifier", "StudyError", "Verifier", "delex"]
+__all__ = ["Classifier", "StudyError", "Verifier", "delex", "index_corpus"]
 _MODULES = {
     "Classifier": "selected.classifier",
     "Verifier": "precise.verifier",
     "delex": "transfer.user_masks",
+    "index_corpus": "evidence.index",
 }
 
 

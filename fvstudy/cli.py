@@ -2,13 +2,24 @@
 
 import argparse
 import json
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from fvstudy.errors import StudyError
 
+CORPUS_KINDS = "FEVER's dump, JSONL with title and text, or a folder of .txt and .md files"
 PROFILE_SETTINGS = Path("params.yaml")  # DVC runs a stage in its profile's folder
+
+
+def _init(arguments: argparse.Namespace) -> int:
+    from fvstudy.pipeline.scaffold import create_study
+
+    create_study(arguments.folder)
+    print(f"The study is in {arguments.folder}. For the sample's report:")
+    print(f"  cd {shlex.quote(str(arguments.folder))} && fvstudy run")
+    return 0
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -58,6 +69,14 @@ def _output(arguments: argparse.Namespace, *inputs: Path) -> Path:
     if out.is_dir() or out.resolve() in [path.resolve() for path in inputs]:
         raise StudyError(f"{out} is a folder or one of the inputs; give -o a file of its own")
     return out
+
+
+def _index(arguments: argparse.Namespace) -> int:
+    from fvstudy.evidence.index import index_corpus
+
+    pages = index_corpus(arguments.corpus, arguments.output)
+    print(f"Indexed {pages:,} pages. Give `fvstudy verify` --corpus {arguments.output}")
+    return 0
 
 
 def _verify(arguments: argparse.Namespace) -> int:
@@ -137,6 +156,10 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("fvstudy", description="A study of fact verification.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
+    init = commands.add_parser("init", help="lay out a study: notebooks, pipeline and profiles")
+    init.add_argument("folder", type=Path, metavar="DIR", help="nothing in it is overwritten")
+    init.set_defaults(command=_init)
+
     run = commands.add_parser("run", help="run a profile's pipeline, as far as it is out of date")
     run.add_argument("--profile", default="sample", help="sample (the default), cpu or paper")
     run.add_argument("--data", type=Path, metavar="DIR", help="the data folder; it is remembered")
@@ -150,6 +173,13 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("--json", action="store_true", help="print one JSON object")
     score.set_defaults(command=_score)
 
+    index = commands.add_parser("index", help="index a corpus once, for verify to open at once")
+    index.add_argument("corpus", type=Path, metavar="PAGES", help=CORPUS_KINDS)
+    index.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="DIR", help="a new folder"
+    )
+    index.set_defaults(command=_index)
+
     verify = commands.add_parser("verify", help="give each claim a label and precise evidence")
     verify.add_argument("claims", type=Path, metavar="CLAIMS", help="rows with id and claim")
     verify.add_argument(
@@ -157,7 +187,7 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         required=True,
         metavar="PAGES",
-        help="a dump in FEVER's format, or a run's work/index",
+        help=f"an index, {CORPUS_KINDS}",
     )
     verify.add_argument(
         "--model", type=Path, required=True, metavar="DIR", help="models/PROFILE/verifier"

@@ -25,6 +25,11 @@ def nfc(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def page_title(title: str) -> str:
+    """As the dump spells it, in which form evidence and pages are matched."""
+    return nfc(title).strip().replace(" ", "_")
+
+
 def readable(text: str) -> str:
     """The dump's tokenized text as people write it, which is how encoders saw it in pretraining."""
     return _TOKENIZER_SPACE.sub("", _ESCAPE.sub(lambda match: _ESCAPES[match[0]], text))
@@ -103,5 +108,5 @@ def _sentence_id(row: Row, entry: Any) -> SentenceId:
         case [str(page), line] | [_, _, str(page), line] | {"page": str(page), "line": line} if str(
             line
         ).isdecimal():
-            return SentenceId(nfc(page).strip().replace(" ", "_"), int(line))
+            return SentenceId(page_title(page), int(line))
     raise row.error(f"evidence {json.dumps(entry)[:80]} is not a [page, line number]")

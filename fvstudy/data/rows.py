@@ -6,20 +6,25 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+from fvstudy.data import limits
+from fvstudy.data.files import File
 from fvstudy.errors import StudyError
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 20
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 Choice = TypeVar("Choice", bound=StrEnum)
 
 # The default of 128 kB is less than a long article.
-csv.field_size_limit(2**30)
+csv.field_size_limit(limits.LINE_CHARACTERS)
 
 
+@lru_cache(maxsize=1024)
 def _plain(name: str) -> str:
     """Column names and labels match whatever their case, spaces or underscores."""
     return re.sub(r"[\s_-]+", "", name).casefold()
@@ -37,17 +42,21 @@ class Row:
     def get(self, name: str) -> Any:
         return self.values.get(_plain(name))
 
+    def has(self, name: str) -> bool:
+        return (value := self.get(name)) is not None and bool(str(value).strip())
+
     def updated(self, **values: Any) -> dict[str, Any]:
         """The row as it was written, with these values. A column keeps the file's name for it."""
         own = {_plain(name): name for name in self.written}
         return {**self.written, **{own.get(_plain(name), name): v for name, v in values.items()}}
 
     def text(self, name: str) -> str:
-        value = self.get(name)
-        if value is None or not str(value).strip():
+        if not self.has(name):
             raise self.error(f'"{name}" is missing or empty')
+        value = self.get(name)
         if isinstance(value, list | dict | bool):
-            raise self.error(f'"{name}" must be text or a number, not {json.dumps(value)[:60]}')
+            shown = json.dumps(value, default=str)[:60]
+            raise self.error(f'"{name}" must be text or a number, not {shown}')
         return str(value).strip()
 
     def identifier(self, name: str) -> str:
@@ -64,33 +73,47 @@ class Row:
 
 def read_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
     """The file's non-empty rows. A CSV file's header is the first line that has all `columns`."""
-    suffix = path.suffix.lower()
+    yield from file_rows(File.at(path, limits.TABLE_BYTES), columns, limits.TABLE_BYTES)
+
+
+def file_rows(
+    file: File, columns: Sequence[str], limit: int = limits.CORPUS_BYTES
+) -> Iterator[Row]:
+    """`limit` is on a Parquet file's unpacked size."""
+    if file.suffix in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise StudyError(f"{file.place}: this is a workbook; save its sheet as CSV, in UTF-8")
+    if file.suffix == ".parquet":
+        return _parquet_rows(file, limit)
+    if file.suffix in (".csv", ".tsv"):
+        return _csv_rows(file.lines(), file.place, columns)
+    return _json_rows(file.lines(), file.place)
+
+
+def starts_with(file: File, columns: Sequence[str], if_broken: bool = False) -> bool:
+    """Whether the first row has these columns. A fault is left for the real reading to name."""
     try:
-        if suffix == ".parquet":
-            yield from _parquet_rows(path)
-            return
-        with path.open(encoding="utf-8-sig", newline="") as lines:
-            if suffix in (".csv", ".tsv"):
-                yield from _csv_rows(lines, str(path), columns)
-            else:
-                yield from json_rows(lines, str(path))
-    except UnicodeDecodeError:
-        raise StudyError(f"{path}: the file is not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise StudyError(f"{path}: {error.strerror or error}") from None
+        first = next(file_rows(file, columns), None)
+    except _NoHeader:
+        return False
+    except StudyError:
+        return if_broken
+    return first is not None and all(_plain(column) in first.values for column in columns)
 
 
-def json_rows(lines: Iterable[str | bytes], source: str) -> Iterator[Row]:
+def _json_rows(lines: Iterable[str], source: str) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         place = f"{source}, line {number}"
         try:
             values = json.loads(line)
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise StudyError(f"{place}: expected one JSON object a line ({error})") from None
         if not isinstance(values, dict):
             raise StudyError(f"{place}: expected one JSON object a line, not a list or a value")
+        if _ESCAPED_SURROGATE.search(line):  # a cut emoji, which no tokenizer or file takes
+            whole = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(values, ensure_ascii=False))
+            values = json.loads(whole)
         yield _row(place, values.items())
 
 
@@ -99,15 +122,46 @@ def _row(place: str, values: Iterable[tuple[str, Any]]) -> Row:
     return Row(place, {_plain(name): value for name, value in written.items()}, written)
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
-    from pyarrow import ArrowInvalid, parquet
+def _distinct(names: Sequence[str]) -> list[str]:
+    """A second `note` is `note.1`, as in pandas, so that its cells are kept."""
+    taken, last, distinct = set(names), dict[str, int](), []
+    for name in names:
+        own = name
+        while name in last and own in taken:
+            last[name] += 1
+            own = f"{name}.{last[name]}"
+        last.setdefault(name, 0)
+        taken.add(own)
+        distinct.append(own)
+    return distinct
+
+
+def _parquet_rows(file: File, limit: int) -> Iterator[Row]:
+    from pyarrow import ArrowException, parquet
 
     try:
-        table = parquet.ParquetFile(path).read()
-    except ArrowInvalid as error:
-        raise StudyError(f"{path}: not a whole Parquet file ({error})") from None
-    for number, values in enumerate(table.to_pylist(), 1):
-        yield _row(f"{path}, row {number}", values.items())
+        with file.open() as stream:
+            table = parquet.ParquetFile(stream)
+            groups = map(table.metadata.row_group, range(table.num_row_groups))
+            limits.check_size(
+                sum(g.total_byte_size for g in groups), limit, f"{file.place}, unpacked,"
+            )
+            names = _distinct(table.schema_arrow.names)
+            batches = (batch.rename_columns(names) for batch in table.iter_batches(256))
+            for number, values in enumerate((row for b in batches for row in b.to_pylist()), 1):
+                row = _row(f"{file.place}, row {number}", values.items())
+                for name in filter(lambda name: isinstance(values[name], str), names):
+                    limits.check_length(
+                        values[name], limits.LINE_CHARACTERS, f"{row.place}: {name}"
+                    )
+                if any(map(row.has, names)):
+                    yield row
+    except (ArrowException, OSError) as error:
+        raise StudyError(f"{file.place}: not a whole Parquet file ({error})") from None
+
+
+class _NoHeader(StudyError):
+    pass
 
 
 def _find_header(top: Sequence[str], source: str, columns: Sequence[str]) -> tuple[int, str]:
@@ -119,7 +173,7 @@ def _find_header(top: Sequence[str], source: str, columns: Sequence[str]) -> tup
                 if twice := [column for column in columns if names.count(_plain(column)) > 1]:
                     raise StudyError(f'{source}, line {above + 1}: two columns are "{twice[0]}"')
                 return above, separator
-    raise StudyError(
+    raise _NoHeader(
         f"{source}: no header with the columns {', '.join(columns)} "
         f"in the first {HEADER_WITHIN_LINES} lines"
     )
@@ -133,7 +187,7 @@ def _csv_rows(lines: Iterator[str], source: str, columns: Sequence[str]) -> Iter
     )
     place = f"{source}, line {above + 1}"
     try:
-        header = next(reader)
+        header = _distinct(next(reader))
         while True:
             place = f"{source}, line {above + reader.line_num + 1}"
             if (cells := next(reader, None)) is None:
@@ -146,4 +200,9 @@ def _csv_rows(lines: Iterator[str], source: str, columns: Sequence[str]) -> Iter
             if any(cell.strip() for cell in cells):
                 yield _row(place, zip(header, cells, strict=False))
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise StudyError(
+                f"{place}: a cell is longer than the limit of {limits.LINE_CHARACTERS:,} "
+                "characters, or its double quote is left open"
+            ) from None
         raise StudyError(f"{place}: a double quote is left open or stray ({error})") from None

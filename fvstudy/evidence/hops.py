@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fvstudy.data.fever import titled
 from fvstudy.data.records import Sentence
 from fvstudy.evidence.index import PageIndex
-from fvstudy.evidence.retrieval import find_pages, stems
+from fvstudy.evidence.retrieval import named_pages, stems
 
 NAMED_PAGES = 20
 
@@ -26,7 +26,7 @@ class HopWeights(NamedTuple):
 def named_sentences(held: Sequence[Sentence], index: PageIndex) -> list[Sentence]:
     """Those of the other pages that the last sentence held names."""
     visited = {sentence.id.page for sentence in held}
-    titles = find_pages(held[-1].text, index, NAMED_PAGES)
+    titles = named_pages(held[-1].text, index, NAMED_PAGES)
     return [found for title in titles if title not in visited for found in index.sentences(title)]
 
 

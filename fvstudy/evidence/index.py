@@ -1,20 +1,26 @@
-"""The corpus on disk, with pages findable by name. It is built as a stream and opens at once."""
+"""The corpus on disk, findable by name or content. It is built as a stream and opens at once."""
 
 import json
 import re
 import sqlite3
 import tempfile
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
+from fvstudy.data.corpus import Document, read_corpus
 from fvstudy.data.fever import readable, readable_title
 from fvstudy.data.records import Page, Sentence, SentenceId
-from fvstudy.data.wikipedia import read_pages
+from fvstudy.errors import StudyError
 from fvstudy.progress import progress
 from fvstudy.storage import MANIFEST, read_manifest, versioned_folder
 
+TITLE_WEIGHT = 5  # a word of the title counts as so many of the text
+_CREATE_CONTENT = """
+    CREATE VIRTUAL TABLE IF NOT EXISTS content
+    USING fts5(name, text, content='', tokenize='porter unicode61')"""
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
 _QUALIFIED = re.compile(r"(.+) \((.+)\)")
 
@@ -36,55 +42,109 @@ def split_title(title: str) -> tuple[str, str]:
 
 
 def build_index(pages: Iterable[Page], folder: Path) -> None:
-    rows = (
-        (page.title, name_of(words(split_title(page.title)[0])), json.dumps(page.lines))
-        for page in progress(pages, "index pages")
-    )
-    with (
-        versioned_folder(folder, "index") as draft,
-        closing(sqlite3.connect(draft / "pages.sqlite")) as database,
-    ):
-        database.execute("PRAGMA journal_mode = OFF")  # a failed draft is thrown away whole
-        database.execute("CREATE TABLE pages (title TEXT, name TEXT, lines TEXT)")
-        database.executemany("INSERT INTO pages VALUES (?, ?, ?)", rows)
-        database.execute("CREATE INDEX by_title ON pages (title)")
-        database.execute("CREATE INDEX by_name ON pages (name, title)")
-        database.commit()
+    try:
+        with (
+            versioned_folder(folder, "index") as draft,
+            closing(sqlite3.connect(draft / "pages.sqlite")) as database,
+        ):
+            _fill(database, progress(pages, "index pages"))
+    except sqlite3.OperationalError as error:
+        raise StudyError(f"{folder}: cannot write the index ({error})") from None
+
+
+def _fill(database: sqlite3.Connection, pages: Iterable[Page]) -> None:
+    database.execute("PRAGMA journal_mode = OFF")  # a failed draft is thrown away whole
+    database.execute("CREATE TABLE pages (title TEXT, name TEXT, lines TEXT)")
+    for row, page in enumerate(pages, 1):
+        name = name_of(words(split_title(page.title)[0]))
+        database.execute(
+            "INSERT INTO pages VALUES (?, ?, ?)", (page.title, name, json.dumps(page.lines))
+        )
+        if isinstance(page, Document):
+            database.execute(_CREATE_CONTENT)
+            database.execute(
+                "INSERT INTO content (rowid, name, text) VALUES (?, ?, ?)",
+                (row, name, name_of(words(" ".join(page.lines.values())))),
+            )
+    database.execute("CREATE INDEX by_title ON pages (title)")
+    database.execute("CREATE INDEX by_name ON pages (name, title)")
+    database.commit()
 
 
 class PageIndex:
     def __init__(self, folder: Path) -> None:
         read_manifest(folder, "index")
-        address = (folder / "pages.sqlite").resolve().as_uri()
-        self._database = sqlite3.connect(f"{address}?immutable=1", uri=True)
+        self._file = folder / "pages.sqlite"
+        try:
+            self._database = sqlite3.connect(
+                f"{self._file.resolve().as_uri()}?mode=ro&immutable=1", uri=True
+            )
+        except sqlite3.DatabaseError as error:
+            raise self._damaged(error) from None
+        # A dump's index has no such table: its pages are found by name alone.
+        self.has_content = bool(self._rows("SELECT 1 FROM sqlite_master WHERE name = 'content'"))
+
+    def _damaged(self, error: Exception) -> StudyError:
+        return StudyError(f"{self._file} is damaged ({error}); index the corpus again")
+
+    def _rows(self, query: str, *values: str | int) -> list[Any]:
+        try:
+            return self._database.execute(query, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._damaged(error) from None
 
     def __len__(self) -> int:
-        return self._database.execute("SELECT count(*) FROM pages").fetchone()[0]
+        return self._rows("SELECT max(rowid) FROM pages")[0][0] or 0
 
     def titles_named(self, names: Collection[str]) -> list[tuple[str, str]]:
         """(name, title) of each page whose title, less its qualifier, is one of `names`."""
         query = (
             "SELECT DISTINCT name, title FROM pages WHERE name IN (SELECT value FROM json_each(?))"
         )
-        return self._database.execute(query, [json.dumps(list(names))]).fetchall()
+        return self._rows(query, json.dumps(list(names)))
+
+    def titles_with(self, terms: Sequence[str], limit: int) -> list[str]:
+        """The pages that have any of these `words`, best first by BM25."""
+        query = f"""
+            SELECT title FROM pages JOIN (
+                SELECT rowid AS row, bm25(content, {TITLE_WEIGHT}, 1) AS score FROM content
+                WHERE content MATCH ? ORDER BY score, rowid LIMIT ?
+            ) ON pages.rowid = row ORDER BY score, row"""
+        match = " OR ".join(f'"{term}"' for term in terms)
+        return [title for (title,) in self._rows(query, match, limit)] if terms else []
 
     def sentences(self, title: str) -> list[Sentence]:
         """In page order; none for an unknown page. Records that share a title are one page."""
         lines: dict[str, str] = {}
-        for (stored,) in self._database.execute("SELECT lines FROM pages WHERE title = ?", [title]):
+        for (stored,) in self._rows("SELECT lines FROM pages WHERE title = ?", title):
             lines |= json.loads(stored)
+        shown = str if self.has_content else readable  # only the dump is tokenized
         return [
-            Sentence(SentenceId(title, int(line)), readable(lines[line]))
+            Sentence(SentenceId(title, int(line)), shown(lines[line]))
             for line in sorted(lines, key=int)
         ]
 
 
+def index_corpus(corpus: str | Path, folder: str | Path) -> int:
+    """Index a corpus once, for `verify` to open at once. Gives the number of pages."""
+    corpus, folder = Path(corpus), Path(folder)
+    if corpus.resolve().is_relative_to(folder.resolve()):
+        raise StudyError(f"{folder} holds the corpus; give the index a folder of its own")
+    if (folder / MANIFEST).is_file():
+        read_manifest(folder, "index")
+    own = {MANIFEST, "pages.sqlite"}
+    if folder.is_file() or any(found.name not in own for found in folder.glob("*")):
+        raise StudyError(f"{folder} exists and is not just an index; give a new folder")
+    build_index(read_corpus(corpus), folder)
+    return len(PageIndex(folder))
+
+
 @contextmanager
 def open_corpus(path: Path) -> Iterator[PageIndex]:
-    """An index as it is; a dump, through an index that lasts as long as the block."""
+    """An index as it is; a corpus, through an index that lasts as long as the block."""
     if (path / MANIFEST).is_file():
         yield PageIndex(path)
         return
     with tempfile.TemporaryDirectory() as scratch:
-        build_index(read_pages(path), Path(scratch, "index"))
+        build_index(read_corpus(path), Path(scratch, "index"))
         yield PageIndex(Path(scratch, "index"))

@@ -1,9 +1,10 @@
-"""From a claim to its candidate sentences, offline: pages by title, then sentences by overlap."""
+"""From a claim to its candidate sentences, offline: first pages, then sentences by overlap."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import combinations
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
@@ -14,6 +15,7 @@ from fvstudy.evidence.settings import RetrieveSettings
 
 LONGEST_NAME = 12
 STEM_LETTERS = 5
+SEARCHED_WORDS = 64
 # In units of one rare shared word. Chosen for recall on the FEVER subset's dev claims.
 OPENING_BONUS = 0.5
 LINE_PENALTY = 0.1
@@ -27,6 +29,16 @@ def stems(text: str) -> frozenset[str]:
 
 
 def find_pages(text: str, index: PageIndex, limit: int) -> list[str]:
+    """Best first: in a dump by their names, and in a user's documents by their content."""
+    if not index.has_content:
+        return named_pages(text, index, limit)
+    terms = dict.fromkeys(word.casefold() for word in words(text))
+    return index.titles_with(
+        [t for t in terms if t not in ENGLISH_STOP_WORDS][:SEARCHED_WORDS], limit
+    )
+
+
+def named_pages(text: str, index: PageIndex, limit: int) -> list[str]:
     """Titles that `text` names, best first."""
     tokens = words(text)
     spans = defaultdict(list)
@@ -36,13 +48,18 @@ def find_pages(text: str, index: PageIndex, limit: int) -> list[str]:
     matches = [(title, *span) for name, title in index.titles_named(spans) for span in spans[name]]
     # Nearly every common word is also a title, so those count only when nothing else does.
     matches = [m for m in matches if _is_name(tokens[m[1] : m[2]], m[1])] or matches
-    matched = {(start, end) for _, start, end in matches}
+    inside_longer = {
+        (a, b)
+        for start, end in {match[1:] for match in matches}
+        for a, b in combinations(range(start, end + 1), 2)
+        if b - a < end - start
+    }
 
     def rank(match: tuple[str, int, int]) -> tuple[bool, int, int, int, str]:
         title, start, end = match
-        inside_longer = any(a <= start and end <= b and b - a > end - start for a, b in matched)
         qualifier = stems(split_title(title)[1])
-        return inside_longer, start, -len(qualifier & stems(text)), len(qualifier), title
+        shared = len(qualifier & stems(text))
+        return (start, end) in inside_longer, start, -shared, len(qualifier), title
 
     return list(dict.fromkeys(title for title, _, _ in sorted(matches, key=rank)))[:limit]
 

@@ -1,0 +1,48 @@
+"""A document's plain text or Markdown as sentences, each on one line."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+
+from fvstudy.data.fever import nfc
+from fvstudy.data.sentences import split_sentences
+
+LONGEST_SENTENCE = 1000  # characters; a model would not see the rest of a longer one
+# An empty line, or a list's next item. Any other line break may only wrap a sentence.
+_BREAK = re.compile(r"\n[^\S\n]*(?:(?=\n)|[-*\u2022] )")
+_FRONT_MATTER = re.compile(r"\A---\r?\n(?=\w+:).*?\n---\r?\n", re.DOTALL)
+_MARKDOWN = MarkdownIt("js-default")  # with tables, and HTML stays text
+
+
+def plain_sentences(text: str) -> list[str]:
+    paragraphs = _BREAK.split("\n".join(["", *nfc(text).splitlines()]))
+    return [
+        piece
+        for paragraph in paragraphs
+        for sentence in split_sentences(" ".join(paragraph.split()))
+        for piece in _pieces(sentence)
+    ]
+
+
+def _pieces(sentence: str) -> list[str]:
+    if len(sentence) <= LONGEST_SENTENCE:
+        return [sentence]
+    return textwrap.wrap(sentence, LONGEST_SENTENCE)
+
+
+def markdown_sentences(text: str) -> list[str]:
+    """Without the markup. A heading, a list's item and a table's row each stand alone."""
+    return plain_sentences("".join(_markdown_text(_FRONT_MATTER.sub("", text))))
+
+
+def _markdown_text(text: str) -> Iterator[str]:
+    for token in _MARKDOWN.parse(text):
+        if token.type == "inline":
+            for part in token.children or []:
+                yield " " if part.type.endswith("break") else part.content
+        elif token.tag in ("td", "th"):
+            yield " "
+        else:
+            yield f"{token.content}\n\n"
