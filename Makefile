@@ -7,7 +7,7 @@ READY := .venv/.ready
 RUN = .venv/bin/fvstudy run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)")
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: study verifier classifier benchmark test lint lab env
+.PHONY: study verifier classifier benchmark test lint browser lab env
 
 study: $(READY)
 	$(RUN)
@@ -22,13 +22,21 @@ benchmark: $(READY)
 	$(RUN) finetune
 	.venv/bin/python -m fvstudy.benchmark "$(PROFILE)"
 
-test: lint
+test: lint browser
 	.venv/bin/python -m pytest
 
 lint: $(READY)
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+# The tests open the report in Chromium. Without one: the system's package, which brings the
+# libraries that a bare container lacks, or else Playwright's download, which needs no root.
+browser: $(READY)
+	command -v chromium || command -v chromium-browser || command -v google-chrome \
+	|| { [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release && apt-get update -qq \
+	     && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; } \
+	|| .venv/bin/python -m playwright install --only-shell chromium
 
 lab: $(READY)
 	.venv/bin/jupyter lab notebooks

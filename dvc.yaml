@@ -1089,6 +1089,7 @@ stages:
       - work/notebooks
       - runs
       - ${root}/fvstudy/report/page.html
+      - ${root}/fvstudy/report/executed.html
       - ${root}/notebooks/42_report.ipynb
       - ${root}/fvstudy/errors.py
       - ${root}/fvstudy/grid.py
@@ -1127,5 +1128,11 @@ stages:
       - work/42_report.ipynb
       - ${root}/reports/${profile}/index.html:
           cache: false
+      - ${root}/reports/${profile}/executed.html:
+          cache: false
       - ${root}/reports/${profile}/figures:
+          cache: false
+      - ${root}/reports/${profile}/tables:
+          cache: false
+      - ${root}/reports/${profile}/plots:
           cache: false

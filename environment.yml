@@ -19,6 +19,7 @@ dependencies:
   - scikit-learn
   - pydantic>=2.7
   - ruamel.yaml
+  - filelock
   - pooch
   - py-cpuinfo
   - tqdm
@@ -38,3 +39,5 @@ dependencies:
   - mypy
   - pip:
       - sentencex>=1  # not on conda-forge
+      - colorspacious
+      - playwright

@@ -17,9 +17,12 @@ from fvstudy.evidence.postprocessing import F, Margins, N, T, Thresholds
 from fvstudy.report.results import Results, confusion_metric
 from fvstudy.report.wording import direction
 
-PALETTE = sns.color_palette("colorblind")
+FORMATS = {"svg": "Date", "pdf": "CreationDate"}  # and the metadata that would tell the time
+# Okabe and Ito's colours for colour-blind readers, less the yellow that is lost on white.
+PALETTE = ("#0072b2", "#d55e00", "#000000", "#009e73", "#e69f00", "#cc79a7", "#56b4e9")
+SHADES = "Blues"  # told apart by lightness alone
 MARKERS = "osD^vP<>X*d"
-LABEL_COLOURS = dict(zip(LABELS, (PALETTE[0], PALETTE[3], PALETTE[7]), strict=True))
+LABEL_COLOURS = dict(zip(LABELS, PALETTE, strict=False))
 
 
 def _short(label: str) -> str:
@@ -37,8 +40,11 @@ def _panels(count: int, height: float = 2.9, columns: int = 3) -> tuple[Figure, 
 
 def save_figure(figure: Figure, path: Path) -> None:
     """The same figure gives the same bytes, so git shows only real changes."""
-    with matplotlib.rc_context({"svg.hashsalt": "fvstudy", "svg.fonttype": "none"}):
-        figure.savefig(path, metadata={"Date": None})
+    # Publishers refuse matplotlib's usual Type 3 fonts; 42 is TrueType.
+    with matplotlib.rc_context(
+        {"svg.hashsalt": "fvstudy", "svg.fonttype": "none", "pdf.fonttype": 42}
+    ):
+        figure.savefig(path, metadata={FORMATS[path.suffix[1:]]: None})
 
 
 def learning_curves(curves: Mapping[str, tuple[pd.DataFrame, str]]) -> Figure:
@@ -47,7 +53,7 @@ def learning_curves(curves: Mapping[str, tuple[pd.DataFrame, str]]) -> Figure:
     for top, bottom, (title, (curve, score)) in zip(
         panels, panels[len(curves) :], curves.items(), strict=False
     ):
-        colours = sns.color_palette("colorblind", curve["system"].nunique())
+        colours = sns.color_palette(PALETTE, curve["system"].nunique())
         for axes, column in ((top, "dev_score"), (bottom, "loss")):
             sns.lineplot(
                 curve, x=curve.columns[0], y=column, hue="system", style="system", markers=True,
@@ -121,7 +127,7 @@ def heat_map(results: Results, directions: Sequence[tuple[str, str]]) -> Figure:
     figure = Figure(figsize=(9.9, 1.1 + 0.34 * len(means)), layout="constrained")
     axes = figure.add_subplot()
     sns.heatmap(
-        means, vmin=0, vmax=100, cmap="Blues", cbar=False, annot=True, fmt=".0f", linewidths=1,
+        means, vmin=0, vmax=100, cmap=SHADES, cbar=False, annot=True, fmt=".0f", linewidths=1,
         ax=axes,
     )  # fmt: skip
     axes.set(xlabel=None, ylabel=None)
@@ -137,7 +143,7 @@ def confusions(panels: Mapping[str, tuple[Results, Sequence[str]]]) -> Figure:
         shares = [[100 * own.mean(confusion_metric(g, p)) for p in labels] for g in labels]
         names = [_short(label).lower() for label in labels]
         sns.heatmap(
-            pd.DataFrame(shares, names, names), vmin=0, vmax=100, cmap="Blues", cbar=False,
+            pd.DataFrame(shares, names, names), vmin=0, vmax=100, cmap=SHADES, cbar=False,
             annot=True, fmt=".0f", ax=axes,
         )  # fmt: skip
         axes.set(xlabel="predicted", ylabel="gold")

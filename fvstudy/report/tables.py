@@ -1,4 +1,4 @@
-"""The report's tables, from results.csv alone."""
+"""The report's tables, from results.csv alone but for the published figures."""
 
 import math
 from collections import Counter
@@ -33,6 +33,25 @@ class Table(NamedTuple):
     note: str
     columns: list[str]
     rows: dict[str, list[Cell]]
+
+
+PUBLISHED = Table(
+    "Published figures, for reference",
+    "Published by their authors, on FEVER's blind test and all of Wikipedia. They were not run "
+    "here, and are not comparable with this study's.",
+    ["label accuracy", "FEVER score", "evidence F1"],
+    {
+        system: [Cell(value, "") for value in values]
+        for system, values in {
+            "T-A (Wan et al., 2021)": ("76.14", "70.28", "62.55"),
+            "T-T": ("75.74", "68.91", "60.56"),
+            "BiLSTM-T": ("70.20", "61.51", "55.32"),
+            "BiLSTM-A": ("75.53", "68.21", "46.46"),
+            "Papelo (2018)": ("61.08", "57.36", "64.85"),
+            "BEVERS (2023)": ("80.24", "77.70", "n/a"),
+        }.items()
+    },
+)
 
 
 def _cell(own: Results, metric: str) -> Cell:
@@ -82,6 +101,7 @@ def evidence_tables(results: Results) -> dict[str, Table]:
     # Post-processing changes only the label, and claim-only has no evidence to judge.
     brief = main.among(s for s in systems if not s.endswith("/raw") and s != "claim-only")
     tables = {
+        "published": PUBLISHED,
         "test": evidence_table(main, "test", "Evidence and labels on test (the paper's Table 3)"),
         "dev": evidence_table(main, "dev", "Evidence and labels on dev", TUNED_ON_DEV),
         "beam": evidence_table(results.among(beams), "test", "Beam search on test (Table 6)"),

@@ -1,0 +1,188 @@
+"""The report as its readers meet it: in a browser, in LaTeX, and with any colour vision."""
+
+import re
+from itertools import combinations
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from colorspacious import cspace_convert, deltaE
+from matplotlib import colormaps
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from fvstudy.data.records import LABELS
+from fvstudy.evidence.postprocessing import Thresholds, margins
+from fvstudy.report import figures
+from fvstudy.report.latex import escape, to_latex
+from fvstudy.report.page import export_notebooks
+from fvstudy.report.plots import save_dev_scores
+from fvstudy.report.results import Results, Row
+from fvstudy.report.tables import Cell, Table
+from tests.browser import DESKTOP, PHONE, as_cloned, chromium, faults
+from tests.helpers import ROOT
+
+PROFILES = ["sample", "cpu"]
+VISIONS = ["protanomaly", "deuteranomaly", "tritanomaly"]
+APART = 10  # in CAM02-UCS, where about 1 can just be noticed
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_a_committed_report_is_whole_in_a_new_clone_on_any_screen(browser, tmp_path, profile):
+    page = as_cloned(ROOT, profile, tmp_path) / "index.html"
+    assert faults(browser, page, PHONE) == faults(browser, page, DESKTOP) == []
+
+
+def test_the_browser_finds_each_kind_of_fault(browser, tmp_path):
+    figures.save_figure(Figure(figsize=(9, 2)), tmp_path / "wide.svg")
+    (tmp_path / "index.html").write_text(
+        '<a href="gone.html">a</a> <a href="#nowhere">b</a> <img src="gone.svg" alt="c">'
+        '<img src="wide.svg" alt="d" width="300"> <p style="width: 30em; font-size: 9px">e</p>'
+        '<p style="width: 400px">f</p>'
+    )
+    kinds = [fault.split(":")[0] for fault in faults(browser, tmp_path / "index.html", PHONE)]
+    assert kinds == [
+        "not loaded", "the page scrolls sideways", "text under 11 pixels", "no figure", "shrunk",
+        "broken link", "broken link",
+    ]  # fmt: skip
+
+
+def test_the_page_leads_to_the_executed_notebooks_just_where_they_are(browser, tmp_path):
+    report, page = as_cloned(ROOT, "sample", tmp_path), browser.new_page()
+
+    def follow(text):
+        page.goto((report / "index.html").as_uri())
+        page.get_by_role("link", name=text).click()
+
+    follow("The executed notebooks")
+    page.wait_for_url("**/executed.html")
+    assert "git does not keep them" in page.inner_text("body")
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("## Case study")])
+    nbformat.write(notebook, tmp_path / "41_evaluate.ipynb")
+    export_notebooks([tmp_path / "41_evaluate.ipynb"], report / "notebooks")
+    follow("The executed notebooks")
+    page.get_by_role("link", name="41_evaluate").click()
+    page.wait_for_url("**/notebooks/41_evaluate.html")
+    follow("the executed evaluation notebook")
+    page.wait_for_url("**/notebooks/41_evaluate.html#Case-study")
+    assert page.inner_text(":target").startswith("Case study")
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_each_table_of_a_page_links_latex_with_its_own_numbers(profile):
+    folder = ROOT / "reports" / profile
+    page = (folder / "index.html").read_text()
+    tables = re.findall(r'(?s)<table>(.*?)</table>.*?href="(.*?)">LaTeX', page)
+    assert len(tables) == page.count("<table>") == len(list(folder.glob("tables/*.tex"))) > 0
+    for table, link in tables:
+        body = (folder / link).read_text().split("midrule")[1].split("bottomrule")[0]
+        assert sorted(re.findall(r"\d+\.\d+", body)) == sorted(re.findall(r"\d+\.\d+", table))
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("R&D 5% $1 #2 a_b {c}", r"R\&D 5\% \$1 \#2 a\_b \{c\}"),
+        (r"\input~^", r"\textbackslash{}input\textasciitilde{}\textasciicircum{}"),
+        ("<a|b>", r"\textless{}a\textbar{}b\textgreater{}"),
+        ("[x]*", "{[}x{]}{*}"),
+        ("top-5 a---b\n\né", "top-5 a-{}-{}-b  é"),
+    ],
+)
+def test_text_stays_text_in_latex(text, latex):
+    assert escape(text) == latex
+
+
+def test_every_part_of_a_latex_table_is_escaped():
+    rows = {"a_b": [Cell("5.0 ± 0.1", "4% to 6%")], "c": [Cell("n/a", "")]}
+    lines = to_latex(Table("R&D", "n = 1.", ["F#1"], rows), "own").splitlines()
+    assert lines[lines.index(r"\toprule") + 1 : lines.index(r"\bottomrule")] == [
+        r"system & F\#1 \\",
+        r"\midrule",
+        r"a\_b & 5.0 $\pm$ 0.1 \\",
+        r" & {\scriptsize 4\% to 6\%} \\",
+        r"c & n/a \\",
+    ]
+    assert r"\caption{R\&D. n = 1. Shares are in percent, above their 95\% intervals.}" in lines
+
+
+def curves(systems):
+    rows = [(x, 1 / x, n / 20, f"system {n}") for n in range(systems) for x in (1, 2)]
+    table = pd.DataFrame(rows, columns=["epoch", "loss", "dev_score", "system"])
+    return figures.learning_curves({"title": (table, "score")})
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_a_figure_has_the_same_bytes_on_another_day(tmp_path, monkeypatch, suffix, start):
+    paths = [tmp_path / f"{day}.{suffix}" for day in (1, 2)]
+    for path in paths:
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", str(86400 * int(path.stem)))  # matplotlib's clock
+        figures.save_figure(curves(2), path)
+    assert paths[0].read_bytes() == paths[1].read_bytes()
+    assert paths[0].read_bytes().startswith(start)
+
+
+def as_seen(colours, vision):
+    space = {"name": "sRGB1+CVD", "cvd_type": vision, "severity": 100}
+    return cspace_convert([to_rgb(colour) for colour in colours], space, "sRGB1").clip(0, 1)
+
+
+def least_distance(colours):
+    seen = (as_seen(colours, vision) for vision in VISIONS)
+    return min(deltaE(*pair) for own in seen for pair in combinations(own, 2))
+
+
+def test_the_palette_stays_apart_for_the_colour_blind_as_matplotlibs_does_not():
+    assert least_distance([*figures.PALETTE, "white"]) > APART
+    assert least_distance(["tab:orange", "tab:green"]) < APART
+
+
+@pytest.mark.parametrize("vision", VISIONS)
+def test_a_heat_map_darkens_steadily_for_the_colour_blind(vision):
+    seen = as_seen(colormaps[figures.SHADES](np.linspace(0, 1, 11)), vision)
+    assert (np.diff(cspace_convert(seen, "sRGB1", "CAM02-UCS")[:, 0]) < -3).all()
+
+
+def q_values():
+    q = np.random.default_rng(0).normal(size=(30, 3, 2))
+    return figures.q_values(q, margins(q, "peak"), [*LABELS] * 10, Thresholds(0, 0, 0))
+
+
+def precision_recall():
+    results = Results.read(ROOT / "reports/cpu/results.csv")
+    return figures.precision_recall(results.where(study="evidence", eval="test"))
+
+
+@pytest.mark.parametrize("draw", [q_values, precision_recall, lambda: curves(12)])
+def test_any_two_entries_of_a_legend_differ_in_shape_or_in_a_colour_that_all_can_tell(draw):
+    figure = draw()
+    (legend,) = filter(None, [*figure.legends, *(axes.get_legend() for axes in figure.axes)])
+    looks = [(line.get_marker(), line.get_color()) for line in legend.legend_handles]
+    assert len(looks) >= 3
+    for (shape, colour), (other_shape, other_colour) in combinations(looks, 2):
+        assert shape != other_shape or least_distance([colour, other_colour]) > APART
+
+
+def test_the_plots_hold_each_systems_mean_on_its_own_dev_set(tmp_path):
+    rows = [
+        ("evidence", "T-A", "fever", "dev", "0", "f1", 0.2),
+        ("evidence", "T-A", "fever", "dev", "1", "f1", 0.4),
+        ("evidence", "T-A", "fever", "test", "0", "f1", 0.9),
+        ("evidence", "T-A/raw", "fever", "dev", "0", "f1", 0.9),
+        ("transfer", "lex", "fnc", "dev", "0", "macro_f1", 0.5),
+        ("transfer", "ours", "fnc", "fnc-dev", "0", "macro_f1", 0.6),
+        ("transfer", "ours", "fnc", "fever-dev", "0", "macro_f1", 0.9),
+    ]
+    save_dev_scores(Results(pd.DataFrame(Row(*row, 1, "toy", "dev") for row in rows)), tmp_path)
+    evidence, transfer = (
+        pd.read_csv(tmp_path / f"{half}.csv", index_col=0) for half in ("evidence", "transfer")
+    )
+    assert evidence["f1"].to_dict() == {"T-A": 0.3}
+    assert transfer["macro_f1"].to_dict() == {"lex from fnc": 0.5, "ours from fnc": 0.6}
