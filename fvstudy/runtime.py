@@ -14,6 +14,7 @@ class Runtime:
     device: str = "cpu"
     dtype: torch.dtype = torch.float32
     int8: bool = False  # for encoders that have finished training
+    processes: int = 1  # that share fine-tuning, and any long encoding
 
     @classmethod
     def choose(cls, settings: RuntimeSettings) -> "Runtime":
@@ -22,8 +23,14 @@ class Runtime:
             raise StudyError("runtime.device is cuda, but torch finds no GPU; set it to auto")
         device = "cuda" if has_gpu and settings.device != "cpu" else "cpu"
         bf16 = _has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
-        int8 = settings.precision == "auto" and device == "cpu" and torch.cpu._is_avx2_supported()
-        return cls(device, torch.bfloat16) if bf16 else cls(device, int8=int8)
+        dtype = torch.bfloat16 if bf16 else torch.float32
+        if device == "cuda":
+            prepare_cuda()
+            return cls(device, dtype, processes=settings.processes or torch.cuda.device_count())
+        processes = settings.processes or 1
+        # oneDNN's packed weights cannot be sent to another process.
+        may_round = settings.precision == "auto" and not bf16 and processes == 1
+        return cls(device, dtype, may_round and torch.cpu._is_avx2_supported(), processes)
 
     @property
     def precision(self) -> str:
@@ -31,6 +38,11 @@ class Runtime:
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+
+def prepare_cuda() -> None:
+    # cuDNN plans its attention anew for each shape, and hardly two of our batches have the same.
+    torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def _has_bf16(device: str) -> bool:

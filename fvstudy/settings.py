@@ -61,6 +61,7 @@ class RuntimeSettings(Section):
     key = "runtime"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "fp32", "bf16"] = "auto"  # auto: bf16 where hardware has it
+    processes: Count | None = None  # null: one for each GPU, and 1 on a CPU
 
 
 class ScheduleSettings(Section):

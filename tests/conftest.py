@@ -7,6 +7,15 @@ from fvstudy.evidence.index import PageIndex, build_index
 from tests.helpers import FEVER_SAMPLE
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs CUDA, and is skipped without it")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("torch finds no GPU")
+
+
 @pytest.fixture(scope="session")
 def index(tmp_path_factory):
     folder = tmp_path_factory.mktemp("index") / "index"

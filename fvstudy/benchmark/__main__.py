@@ -16,18 +16,21 @@ from fvstudy.settings import RuntimeSettings
 from fvstudy.storage import load_records, replacing
 from fvstudy.study import Study
 
-PAIRS, CLAIMS = 1000, 256
+# By device, enough to take seconds. A GPU's figures have a file of their own.
+PAIRS, CLAIMS = {"cpu": 1000, "cuda": 20_000}, {"cpu": 256, "cuda": 1024}
+FILES = {"cpu": "benchmark.csv", "cuda": "benchmark_gpu.csv"}
 
 
 def main(profile: str) -> None:
     study = Study(find_settings(profile))
     runtime = Runtime.choose(study.settings(RuntimeSettings))
     dev = load_records(Case, study.work / "cases/dev.parquet")
-    examples = draw_examples(dev, PAIRS, study.settings(FinetuneSettings).negative_share, seed=0)
+    negative_share = study.settings(FinetuneSettings).negative_share
+    examples = draw_examples(dev, PAIRS[runtime.device], negative_share, seed=0)
     speeds = pd.DataFrame(
         [
             *encoding_speeds(study.work / "encoder", examples, runtime),
-            *training_speeds(CLAIMS, runtime),
+            *training_speeds(CLAIMS[runtime.device], runtime),
         ]
     )
     speeds["ratio"] = speeds["per_second"] / speeds.groupby("job")["per_second"].transform("first")
@@ -36,7 +39,7 @@ def main(profile: str) -> None:
         if runtime.device == "cuda"
         else f"{get_cpu_info()['brand_raw']}, {torch.get_num_threads()} threads"
     )
-    with replacing(study.report / "benchmark.csv") as draft:
+    with replacing(study.report / FILES[runtime.device]) as draft:
         speeds.round(4).to_csv(draft, index=False, lineterminator="\n")
     print(speeds.round(3).to_string(index=False))
 

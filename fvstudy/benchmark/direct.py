@@ -16,23 +16,24 @@ from fvstudy.evidence.environment import Environment, States, action_reward
 from fvstudy.evidence.network import NONE, QNetwork
 from fvstudy.evidence.replay import PRIORITY_FLOOR
 from fvstudy.evidence.training import epsilon
+from fvstudy.learning.pretrained import TOKENS_PER_BATCH
 
 PADDED_TOKENS = 256
-PAIRS_PER_BATCH = 8  # as many tokens as the study's own batches on a CPU
 
 
 class DirectEncoder:
     def __init__(self, folder: Path, device: str) -> None:
         self._model = AutoModelForSequenceClassification.from_pretrained(folder).to(device).eval()
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
+        self._pairs = TOKENS_PER_BATCH[device] // PADDED_TOKENS  # a batch as large as the study's
 
     @torch.no_grad()
     def probabilities(self, texts: Sequence[tuple[str, str]]) -> np.ndarray:
         """[texts, labels]"""
         logits = []
-        for start in range(0, len(texts), PAIRS_PER_BATCH):
+        for start in range(0, len(texts), self._pairs):
             batch = self._tokenizer(
-                list(texts[start : start + PAIRS_PER_BATCH]), return_tensors="pt",
+                list(texts[start : start + self._pairs]), return_tensors="pt",
                 padding="max_length", truncation=True, max_length=PADDED_TOKENS,
             )  # fmt: skip
             logits.append(self._model(**batch.to(self._model.device)).logits.cpu())

@@ -1,4 +1,4 @@
-"""The two comparisons. Each way is warmed up on a small job, and then timed."""
+"""The two comparisons. Each way is warmed up, and then timed."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -36,19 +36,26 @@ class Speed(NamedTuple):
 
 
 def _timed(job: str, way: str, runtime: Runtime, n: int, work: Callable[[int], float]) -> Speed:
-    work(min(n, 4))
-    start = perf_counter()
+    def clock() -> float:
+        if runtime.device == "cuda":
+            torch.cuda.synchronize()
+        return perf_counter()
+
+    work(n if runtime.device == "cuda" else min(n, 4))  # CUDA loads a kernel on its first use
+    start = clock()
     check = work(n)
-    return Speed(job, way, runtime.precision, n, n / (perf_counter() - start), check)
+    return Speed(job, way, runtime.precision, n, n / (clock() - start), check)
 
 
 def _precisions(runtime: Runtime) -> list[Runtime]:
-    return list(dict.fromkeys([Runtime(runtime.device), runtime]))
+    return list(dict.fromkeys([Runtime(runtime.device), replace(runtime, processes=1)]))
 
 
 def encoding_speeds(folder: Path, examples: Sequence[Example], runtime: Runtime) -> Iterator[Speed]:
     encoders = {own: SentenceEncoder.load(folder, own) for own in _precisions(runtime)}
-    texts = [encoders[runtime].text(claim, sentence) for claim, sentence, _ in examples]
+    texts = [
+        encoders[Runtime(runtime.device)].text(claim, sentence) for claim, sentence, _ in examples
+    ]
     gold = np.array([LABELS.index(example.label) for example in examples])
 
     def accuracy(probabilities: Callable[[list[tuple[str, str]]], np.ndarray], n: int) -> float:

@@ -9,12 +9,14 @@ from torch import Tensor, nn
 
 from fvstudy.data.records import LABELS
 from fvstudy.evidence.settings import AgentSettings, Variant
+from fvstudy.learning.checkpoint import copy_weights
 from fvstudy.runtime import Runtime, seed_torch
 from fvstudy.storage import read_manifest, versioned_folder
 
 KIND = "agent"
 NONE = -1  # pads a sequence of sentences
 VALUES_AT_ONCE = {"cpu": 2**18, "cuda": 2**26}  # on a CPU, what stays in the cache
+SENTENCES_AT_ONCE = 2**16 - 1  # the largest batch that CUDA's attention kernels take
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
@@ -34,7 +36,10 @@ class BiLstmContext(nn.Module):
         self.project = nn.Linear(2 * width, width)
 
     def forward(self, sentences: Tensor) -> Tensor:
-        return self.project(self.lstm(sentences)[0])
+        self.lstm.flatten_parameters()  # a copy, such as the target, loses cuDNN's layout
+        with torch.autocast("cuda", enabled=False):  # cuDNN may pick fp16, which needs loss scaling
+            states = self.lstm(sentences)[0]
+        return self.project(states)
 
 
 def transformer_context(settings: AgentSettings) -> nn.Module:
@@ -86,7 +91,7 @@ class QNetwork(nn.Module):
         super().__init__()
         self.variant, self.input_width = variant, input_width
         self.settings, self.runtime = settings, runtime
-        self._at_once = VALUES_AT_ONCE[runtime.device] // settings.width  # sentences
+        self._at_once = min(VALUES_AT_ONCE[runtime.device] // settings.width, SENTENCES_AT_ONCE)
         seed_torch(seed)
         context, aggregator = variant.split("-")
         self.project_claim = nn.Linear(input_width, settings.width, bias=False)  # W of Eq. 7
@@ -129,7 +134,7 @@ class QNetwork(nn.Module):
             settings=self.settings.model_dump(),
             **details,
         ) as draft:
-            save_file(self.state_dict(), draft / "model.safetensors")
+            save_file(copy_weights(self), draft / "model.safetensors")
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "QNetwork":

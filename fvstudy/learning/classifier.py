@@ -11,6 +11,7 @@ from transformers import AutoModelForSequenceClassification
 
 from fvstudy.learning.int8 import use_int8
 from fvstudy.learning.pretrained import batches_by_length, load_pretrained
+from fvstudy.learning.processes import in_group, in_processes, process_index
 from fvstudy.progress import progress
 from fvstudy.runtime import Runtime, seed_torch
 from fvstudy.settings import ScheduleSettings, TrainingSettings
@@ -19,6 +20,7 @@ from fvstudy.storage import read_manifest, versioned_folder
 Text = str | tuple[str, str]
 Tokens = Mapping[str, list[int]]
 BERT_LIKE = ("bert", "roberta", "deberta-v2")
+FEWEST_BATCHES_TO_SHARE = {"cpu": 16, "cuda": 1000}  # fewer are done before processes have started
 
 
 def _finish_first_token_only(model: Any) -> None:
@@ -115,23 +117,36 @@ class TextClassifier(nn.Module):
     def forward(self, tokens: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
         """Logits [batch, labels] and the first token's vector [batch, width]."""
         batch = self.tokenizer.pad(list(tokens), return_tensors="pt").to(self.model.device)
-        with self.runtime.autocast():
-            output = self.model(**batch, output_hidden_states=True)
-        return output.logits[:, self._columns].float(), output.hidden_states[-1][:, 0].float()
+        # Not `output_hidden_states`, whose hooks stay, and cannot be sent to another process.
+        states: list[Tensor] = []
+        hook = self.model.base_model.register_forward_hook(lambda *call: states.append(call[2][0]))
+        with hook, self.runtime.autocast():
+            logits = self.model(**batch).logits
+        return logits[:, self._columns].float(), states[0][:, 0].float()
 
     def infer(self, texts: Sequence[Text], name: str) -> Iterator[tuple[list[int], Tensor, Tensor]]:
-        """(positions in `texts`, logits, vectors) for batches of like length."""
+        """(positions in `texts`, logits, vectors) for batches of like length, in any order."""
         self.eval()
         lengths = [
             len(tokens["input_ids"])
             for start in range(0, len(texts), 4096)
             for tokens in self.tokenize(texts[start : start + 4096])
         ]
-        for positions in progress(batches_by_length(lengths, self.runtime), name):
+        batches, count = batches_by_length(lengths, self.runtime), self.runtime.processes
+
+        def read(positions: list[int]) -> tuple[list[int], Tensor, Tensor]:
             # Tokenized again, as the tokens of millions of pairs would not fit in memory.
             with torch.no_grad():
                 logits, vectors = self(self.tokenize([texts[position] for position in positions]))
-            yield positions, logits.cpu(), vectors.cpu()
+            return positions, logits.cpu(), vectors.to("cpu", copy=True)
+
+        results: Iterator[tuple[list[int], Tensor, Tensor]] = map(read, batches)
+        is_long = len(batches) >= FEWEST_BATCHES_TO_SHARE[self.runtime.device]
+        if count > 1 and is_long and not in_group():
+            results = in_processes(
+                lambda: map(read, batches[process_index() :: count]), self.runtime
+            )
+        yield from progress(results, name, total=len(batches))
 
     def logits(self, texts: Sequence[Text], name: str) -> Tensor:
         """[texts, labels]"""

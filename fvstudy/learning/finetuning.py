@@ -1,16 +1,16 @@
 """The fine-tuning loop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from torch import Tensor, nn
 
-from fvstudy.learning.checkpoint import Checkpoint, copy_weights
+from fvstudy.learning.checkpoint import Checkpoint, Weights, copy_weights
+from fvstudy.learning.processes import in_processes, process_index, sum_over_processes
 from fvstudy.progress import progress
-from fvstudy.runtime import seed_torch
+from fvstudy.runtime import Runtime, seed_torch
 from fvstudy.settings import ScheduleSettings
 
 BATCHES_SORTED_TOGETHER = 8
@@ -33,6 +33,12 @@ def learning_rate(step: int, steps: int, settings: ScheduleSettings) -> float:
     return settings.learning_rate * min((step + 1) / warm, (steps - step) / max(1, steps - warm))
 
 
+def share_of(batch: Sequence[int], index: int, count: int, together: int) -> Sequence[int]:
+    """What falls to one of `count` processes. It is empty if the batch is too small for all."""
+    units = len(batch) // together
+    return batch[units * index // count * together : units * (index + 1) // count * together]
+
+
 def finetune(
     model: nn.Module,
     batches: Sequence[Sequence[int]],
@@ -41,42 +47,63 @@ def finetune(
     settings: ScheduleSettings,
     seed: int,
     checkpoint_path: Path | None = None,
+    together: int = 1,
+    terms: Callable[[Sequence[int]], int] = len,
 ) -> list[dict[str, float]]:
-    """Leave in `model` the weights that scored best on dev, and return the learning curve."""
+    """Leave in `model` the weights that scored best on dev, and return the learning curve.
+
+    The processes of the model's runtime share each batch, and so take the steps that one would.
+    Runs of `together` examples are never parted. A batch's loss is a mean of so many `terms`.
+    """
+    runtime = next((m.runtime for m in model.modules() if hasattr(m, "runtime")), Runtime())
+    assert isinstance(runtime, Runtime)
     trained = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(trained, weight_decay=settings.weight_decay, fused=True)
-    best, running = copy_weights(model), torch.zeros(2)  # loss summed, and steps, since dev
-    checkpoint = Checkpoint(
-        checkpoint_path, optimizer, model=model.state_dict(), best=best, loss={"sum": running}
-    )
-    done, curve = checkpoint.restore()
-    accelerator = Accelerator(device_placement=False)
-    prepared = accelerator.prepare_model(model)
     steps = len(batches)
     scored_after = set(np.ceil(np.linspace(0, steps, settings.evaluations + 1)[1:]).astype(int))
 
-    for step in progress(range(done, steps), "train", done):
-        seed_torch(seed, step)
-        prepared.train()
-        optimizer.param_groups[0]["lr"] = learning_rate(step, steps, settings)
-        loss = loss_of(prepared, batches[step])
-        accelerator.backward(loss)
-        accelerator.clip_grad_norm_(trained, 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
-        running += torch.tensor([loss.item(), 1.0])
+    def backward(batch: Sequence[int]) -> float:
+        if runtime.processes == 1:
+            (loss := loss_of(model, batch)).backward()
+            return loss.item()
+        own = share_of(batch, process_index(), runtime.processes, together)
+        # An idle process still needs gradients to exchange, so it makes zeros.
+        loss = loss_of(model, own or batch[:together]) * terms(own) / terms(batch)
+        loss.backward()
+        total = loss.detach()
+        sum_over_processes([total, *(w.grad for w in trained if w.grad is not None)])
+        return total.item()
 
-        if step + 1 in scored_after:
-            score = dev_score()
-            if all(score >= point["dev_score"] for point in curve):
-                best.update(copy_weights(model))
-            seen, mean_loss = sum(map(len, batches[: step + 1])), float(running[0] / running[1])
-            curve.append({"examples": seen, "loss": mean_loss, "dev_score": score})
-            running.zero_()
-        if accelerator.is_main_process:
+    def train() -> Iterator[tuple[Weights, list[dict[str, float]]]]:
+        optimizer = torch.optim.AdamW(trained, weight_decay=settings.weight_decay, fused=True)
+        best, running = copy_weights(model), torch.zeros(2)  # loss summed, and steps, since dev
+        checkpoint = Checkpoint(
+            checkpoint_path, optimizer, model=model.state_dict(), best=best, loss={"sum": running}
+        )
+        done, curve = checkpoint.restore()
+        leads, left = process_index() == 0, range(done, steps)
+        for step in progress(left, "train", done) if leads else left:
+            seed_torch(seed, step, *([] if leads else [process_index()]))
+            model.train()
+            optimizer.param_groups[0]["lr"] = learning_rate(step, steps, settings)
+            running += torch.tensor([backward(batches[step]), 1.0])
+            nn.utils.clip_grad_norm_(trained, 1.0)
+            optimizer.step()
+            optimizer.zero_grad()
+            if not leads:
+                continue
+            if step + 1 in scored_after:
+                score = dev_score()
+                if all(score >= point["dev_score"] for point in curve):
+                    best.update(copy_weights(model))
+                seen, loss = sum(map(len, batches[: step + 1])), float(running[0] / running[1])
+                curve.append({"examples": seen, "loss": loss, "dev_score": score})
+                running.zero_()
             checkpoint.save_if_due(step + 1, curve)
+        if leads:
+            checkpoint.discard()
+            yield best, curve
 
+    ((best, curve),) = train() if runtime.processes == 1 else in_processes(train, runtime)
     model.load_state_dict(best)
     model.eval()
-    checkpoint.discard()
     return curve

@@ -100,5 +100,5 @@ def train_selector(
     batches = [range(len(tokens))[start : start + size] for start in range(0, len(tokens), size)]
     return finetune(
         selector.classifier, batches, loss_of, lambda: selector.accuracy(dev), settings,
-        settings.seed, checkpoint_path,
+        settings.seed, checkpoint_path, together=settings.list_size,
     )  # fmt: skip
