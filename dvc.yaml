@@ -1136,3 +1136,34 @@ stages:
           cache: false
       - ${root}/reports/${profile}/plots:
           cache: false
+
+# All on dev, which is the split to compare variations by.
+plots:
+  - evidence-f1:
+      template: bar_horizontal
+      title: Evidence F1 on dev
+      x: f1
+      y:
+        ${root}/reports/${profile}/plots/evidence.csv: system
+  - label-accuracy:
+      template: bar_horizontal
+      title: Label accuracy on dev
+      x: label_accuracy
+      y:
+        ${root}/reports/${profile}/plots/evidence.csv: system
+  - transfer-macro-f1:
+      template: bar_horizontal
+      title: Macro-F1 on the source's dev set
+      x: macro_f1
+      y:
+        ${root}/reports/${profile}/plots/transfer.csv: system
+  - encoder-curve:
+      title: The encoder's accuracy on dev
+      x: examples
+      y:
+        runs/finetune/curve.csv: dev_score
+  - agent-curve:
+      title: The first agent's FEVER score on dev
+      x: updates
+      y:
+        runs/agent/${grid.agents[0]}-${grid.agent_seeds[0]}/curve.csv: dev_score

@@ -21,6 +21,7 @@ dependencies:
   - ruamel.yaml
   - filelock
   - pooch
+  - psutil
   - py-cpuinfo
   - tqdm
   - jinja2
@@ -30,7 +31,7 @@ dependencies:
   - ipykernel
   - nbconvert-core
   - papermill>=2.6
-  - dvc>=3.60,<4
+  - dvc>=3.62,<4
   # With later releases, conda-forge's DVC crashes in `exp run` and `checkout`.
   - pygtrie=2.5.0
   - pytest

@@ -10,6 +10,8 @@ from fvstudy.config import Settings
 from fvstudy.data.settings import DataSettings
 from fvstudy.data.sources import FEVER_FOLDERS, FNC_FOLDERS
 from fvstudy.errors import StudyError
+from fvstudy.pipeline.lock import claim_study
+from fvstudy.pipeline.scaffold import link_library
 from fvstudy.pipeline.upgrade import add_new_settings
 from fvstudy.storage import replacing
 from fvstudy.study import Study
@@ -21,7 +23,10 @@ def find_settings(profile: str) -> Path:
     here = Path.cwd()
     root = next((path for path in (here, *here.parents) if (path / "profiles").is_dir()), None)
     if root is None:
-        raise StudyError(f"{here} is not in a study: no folder above it has profiles/")
+        raise StudyError(
+            f"{here} is not in a study: no folder above it has profiles/; "
+            "`fvstudy init DIR` makes one"
+        )
     profiles = {path.parent.name: path for path in sorted(root.glob("profiles/*/params.yaml"))}
     profiles = {"sample": root / "params.yaml", **profiles}
     if profile not in profiles:
@@ -32,6 +37,9 @@ def find_settings(profile: str) -> Path:
 def prepare(settings_path: Path, data: Path | None = None) -> Study:
     """Check every setting, and point the data link at `data`, or at downloads/ if it is new."""
     settings, study = Settings.read(settings_path), Study(settings_path)
+    if "DVC_STAGE" not in os.environ:  # the check stage is part of a run already
+        claim_study(study.root.resolve())
+    link_library(study.root)
     if added := add_new_settings(settings_path):
         print(f"{settings_path}: added this release's settings: {', '.join(added)}", flush=True)
     folder = study.folder / settings.data.folder
@@ -75,5 +83,6 @@ def mark_checked(study: Study) -> None:
 def reproduce(study: Study, stages: Sequence[str]) -> int:
     # The stages call `fvstudy`, also where the user's shell has not activated its environment.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    command = [sys.executable, "-m", "dvc", "repro", *stages]
+    # Without the wait, a `dvc status` just as a stage ends would cost that stage's record.
+    command = [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", *stages]
     return subprocess.run(command, cwd=study.folder, env={**os.environ, "PATH": path}).returncode

@@ -1,0 +1,1 @@
+../../../profiles/cpu/params.yaml
