@@ -1,13 +1,9 @@
-"""The whole study with tiny budgets and mostly real models, in a scratch copy of the project."""
+"""The whole study with tiny budgets and mostly real models, from a wheel and `fvstudy init`."""
 
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -19,23 +15,15 @@ from fvstudy.report.results import Results
 from fvstudy.runs import Run
 from fvstudy.storage import load_records
 from fvstudy.study import SETTINGS_VARIABLE
-from tests.helpers import FEVER_SAMPLE, ROOT
+from tests.browser import DESKTOP, PHONE, as_cloned, chromium, faults
+from tests.helpers import FEVER_SAMPLE
+from tests.installed import init, install, shell
 
 pytestmark = pytest.mark.slow
 SELECTED = "selected@lex-fever-0", "selected@ts-fnc-0"
-COPIED = [
-    "fvstudy", "notebooks", "dvc.yaml", "params.yaml", ".dvc/config", ".dvc/.gitignore",
-    ".dvcignore", ".gitignore", "profiles/paper/params.yaml", "profiles/paper/dvc.yaml",
-]  # fmt: skip
 
 
-def lay_out(folder, tiny_model):
-    for name in COPIED:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if (ROOT / name).is_dir():
-            shutil.copytree(ROOT / name, folder / name)
-        else:
-            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
+def shrink(folder, tiny_model):
     yaml = YAML()
     settings = yaml.load(folder / "params.yaml")
     settings["finetune"].update(examples=16, dev_pairs=8, evaluations=1)
@@ -62,17 +50,6 @@ def lay_out(folder, tiny_model):
     return folder
 
 
-def shell(folder, command, succeeds=True, **variables):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = {**os.environ, "PATH": path, "PYTHONPATH": str(folder), **variables}
-    done = subprocess.run(
-        command.split(), cwd=folder, env=environment, text=True,
-        stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-    )  # fmt: skip
-    assert (done.returncode == 0) == succeeds, done.stdout[-6000:]
-    return done.stdout
-
-
 def stages_run(output):
     return set(re.findall(r"Running stage '(.+?)'", output))
 
@@ -90,8 +67,9 @@ def editing(path, old, new):
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory, tiny_model):
-    folder = lay_out(tmp_path_factory.mktemp("a study"), tiny_model)
-    for command in ("init", "config user.name test", "config user.email test@example.org"):
+    site = install(tmp_path_factory.mktemp("wheel"))
+    folder = shrink(init(site, tmp_path_factory.mktemp("a study")), tiny_model)
+    for command in ("config user.name test", "config user.email test@example.org"):
         shell(folder, f"git {command}")
     assert f"The report is {folder}/reports/sample/index.html" in shell(folder, "fvstudy run")
     shell(folder, "git add --all")
@@ -115,13 +93,15 @@ def test_the_notebooks_run_in_order_without_parameters_as_in_jupyterlab(study, t
         ).read_text()
 
 
-def test_the_report_stands_offline_and_says_that_it_is_no_finding(study):
+def test_the_report_stands_offline_and_says_that_it_is_no_finding(study, tmp_path):
     folder = study / "reports/sample"
     page = (folder / "index.html").read_text()
     assert "shows the workflow and is not a finding" in page
-    links = re.findall(r'(?:href|src)="([^#"]+)', page)
-    assert "notebooks/07_agent@T-A-0.html" in links
-    assert [link for link in links if not (folder / link).exists()] == []
+    assert 'href="07_agent@T-A-0.html"' in (folder / "notebooks/index.html").read_text()
+    cloned = as_cloned(study, "sample", tmp_path)
+    with chromium() as browser:
+        for path in (cloned / "index.html", folder / "notebooks/index.html"):
+            assert faults(browser, path, PHONE) == faults(browser, path, DESKTOP) == []
     f1 = Results.read(folder / "results.csv").where(system="T-A", eval="test").mean("f1")
     assert f"on evidence F1:</strong> {100 * f1:.1f}% against" in page
 
@@ -202,8 +182,6 @@ def test_dag_and_metrics_show(study):
     ("path", "old", "new", "stale"),
     [
         ("notebooks/06_baselines.ipynb", "Baselines", "Rivals", {"baselines"}),
-        ("fvstudy/evidence/replay.py", "0.01", "0.02", {"agent@T-A-0"}),
-        ("fvstudy/transfer/renaming.py", "2,", "3,", {"entities"}),
         ("params.yaml", "  least: 0.25", "  least: 0.5", {"check", *SELECTED}),
     ],
 )
@@ -227,4 +205,13 @@ def test_an_experiment_reruns_just_what_its_setting_reaches(study):
     assert stages_run(output) == {"check", "agent@T-A-0", "beam", "evaluate", "report"}
     manifest = json.loads((study / "work/agent/T-A-0/fvstudy.json").read_text())
     assert manifest["settings"]["learning_rate"] == 0.00001
-    assert "slower" in shell(study, "dvc exp show --md")
+    shown = shell(study, "dvc exp show --md --drop .* --keep Experiment|T-A.dev")
+    assert "slower" in shown
+    assert "T-A.dev.f1" in shown
+    shell(study, "dvc plots diff HEAD slower")
+    plots = (study / "dvc_plots/index.html").read_text()
+    titles = [
+        next(iter(plot.values()))["title"] for plot in YAML().load(study / "dvc.yaml")["plots"]
+    ]
+    assert [title for title in titles if title not in plots] == []
+    assert '"rev": "slower"' in plots

@@ -1,0 +1,138 @@
+"""`fvstudy init`, upgrades, and two runs in one study. test_pipeline.py runs such a study whole."""
+
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from ruamel.yaml import YAML
+
+from fvstudy.cli import main
+from fvstudy.pipeline.scaffold import create_study
+from tests.helpers import ROOT, SAMPLE
+from tests.installed import init, install, shell
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    return install(tmp_path_factory.mktemp("wheel"))
+
+
+@pytest.fixture
+def study(tmp_path):
+    create_study(tmp_path / "a study")
+    return tmp_path / "a study"
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if "__pycache__" not in path.parts)
+    return {path.relative_to(folder): path.read_bytes() for path in files if path.is_file()}
+
+
+def stages(folder):
+    return YAML(typ="safe").load(folder / "dvc.yaml")["stages"]
+
+
+def set_data_command(study, command):
+    """In place of its notebook."""
+    pipeline = YAML().load(study / "dvc.yaml")
+    pipeline["stages"]["data"].update(cmd=command, outs=["work/made"])
+    YAML().dump(pipeline, study / "dvc.yaml")
+
+
+@pytest.mark.slow
+def test_a_study_from_a_wheel_has_the_repositorys_files_and_is_committed(site, tmp_path):
+    study = init(site, tmp_path / "a study")
+    for name in [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("profiles/*/params.yaml")]:
+        assert (study / name.relative_to(ROOT)).read_bytes() == name.read_bytes()
+    assert contents(study / "fvstudy/data/sample") == contents(SAMPLE)
+    for page in ROOT.glob("fvstudy/*/*.html"):
+        assert (study / page.relative_to(ROOT)).is_file()
+    assert stages(study / "profiles/cpu").keys() == stages(ROOT).keys()
+    assert shell(study, "git status --porcelain") == ""
+    assert "dvc.yaml" in shell(study, "git ls-tree --name-only HEAD").split()
+
+
+def test_each_notebooks_stage_depends_on_the_whole_library_in_place_of_its_modules(study):
+    for (name, own), original in zip(stages(study).items(), stages(ROOT).values(), strict=True):
+        deps, before = (stage.get("do", stage)["deps"] for stage in (own, original))
+        kept = {dep for dep in before if not dep.startswith("${root}/fvstudy/")}
+        assert set(deps) == (kept if name == "check" else kept | {"${root}/fvstudy"})
+
+
+@pytest.mark.slow
+def test_an_upgrade_or_another_environment_reruns_a_stage_just_if_the_library_differs(
+    site, tmp_path
+):
+    study = init(site, tmp_path / "study")
+    set_data_command(study, "touch work/made")
+    assert "Running stage 'data'" in shell(study, "fvstudy run data")
+    other = shutil.copytree(site, tmp_path / "other", ignore=shutil.ignore_patterns("__pycache__"))
+    assert "Running stage" not in shell(study, "fvstudy run data", PYTHONPATH=str(other))
+    (other / "fvstudy/new_module.py").write_text("NEW = 1\n")
+    assert list(json.loads(shell(study, "dvc status --json data"))) == ["data"]
+
+
+@pytest.mark.parametrize("name", ["params.yaml", "notebooks/mine.ipynb", ".gitignore"])
+def test_init_overwrites_nothing_and_then_writes_nothing(tmp_path, capsys, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    before = sorted(tmp_path.rglob("*"))
+    assert main(["init", str(tmp_path)]) == 1
+    assert f"already has {name.split('/')[0]};" in capsys.readouterr().err
+    assert (sorted(tmp_path.rglob("*")), (tmp_path / name).read_text()) == (before, "mine")
+
+
+@pytest.mark.parametrize("own_repository", [False, True])
+def test_init_commits_none_of_the_users_files_and_nothing_in_their_repository(
+    tmp_path, own_repository
+):
+    (tmp_path / "notes.txt").write_text("mine")
+    if own_repository:
+        shell(tmp_path, "git init")
+    create_study(tmp_path)
+    untracked = shell(tmp_path, "git ls-files --others --exclude-standard").split()
+    assert "notes.txt" in untracked
+    assert ("dvc.yaml" in untracked) == own_repository
+
+
+@contextmanager
+def running(study, *command):
+    """Until the block ends the command is in its data stage, which waits for a line of input."""
+    set_data_command(study, "echo started && read line && touch work/made")
+    pipeline = YAML().load(study / "dvc.yaml")
+    pipeline["stages"]["check"]["cmd"] = "mkdir -p work && touch work/settings-checked"
+    YAML().dump(pipeline, study / "dvc.yaml")
+    with subprocess.Popen(
+        [sys.executable, *command, "data"], cwd=study, text=True,
+        stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+    ) as first:  # fmt: skip
+        assert "started\n" in first.stdout
+        yield
+        first.communicate("\n")
+    assert first.returncode == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("first", "message"),
+    [
+        (["-c", "from fvstudy.cli import main; exit(main())", "run"], "another run is under way"),
+        (["-m", "dvc", "repro"], "DVC is running a stage"),
+    ],
+)
+def test_a_second_run_is_refused_in_one_line_before_it_moves_the_data_link(
+    study, monkeypatch, capsys, first, message
+):
+    monkeypatch.chdir(study)
+    second = ["run", "--profile", "cpu", "--data", str(SAMPLE), "check"]
+    with running(study, *first):
+        for command in (second, ["run"]):
+            assert main(command) == 1
+            (line,) = capsys.readouterr().err.splitlines()
+            assert message in line
+        assert not (study / "profiles/cpu/input").is_symlink()
+    assert main(second) == 0
+    assert (study / "profiles/cpu/input").resolve() == SAMPLE.resolve()
