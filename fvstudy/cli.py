@@ -64,76 +64,10 @@ def _score(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _output(arguments: argparse.Namespace, *inputs: Path) -> Path:
-    out = arguments.output
-    if out.is_dir() or out.resolve() in [path.resolve() for path in inputs]:
-        raise StudyError(f"{out} is a folder or one of the inputs; give -o a file of its own")
-    return out
+def _on_files(arguments: argparse.Namespace) -> int:
+    from fvstudy import commands
 
-
-def _index(arguments: argparse.Namespace) -> int:
-    from fvstudy.evidence.index import index_corpus
-
-    pages = index_corpus(arguments.corpus, arguments.output)
-    print(f"Indexed {pages:,} pages. Give `fvstudy verify` --corpus {arguments.output}")
-    return 0
-
-
-def _verify(arguments: argparse.Namespace) -> int:
-    from fvstudy.data.fever import read_unlabelled
-    from fvstudy.storage import replacing
-
-    claims = read_unlabelled(arguments.claims)
-    out = _output(arguments, arguments.claims, arguments.corpus)
-    from fvstudy.precise.submission import write_submission
-    from fvstudy.precise.verifier import Verifier
-
-    with replacing(out) as draft:  # entered first, so that a bad path fails before the work
-        answers = Verifier(arguments.model, arguments.precision).verify(claims, arguments.corpus)
-        write_submission(claims, answers, draft)
-    print(f"Wrote {len(answers):,} answers to {out}")
-    return 0
-
-
-def _classify(arguments: argparse.Namespace) -> int:
-    from fvstudy.data.output import write_rows
-    from fvstudy.data.pairs import read_user_pairs
-    from fvstudy.storage import replacing
-
-    (rows, pairs), out = read_user_pairs(arguments.pairs), _output(arguments, arguments.pairs)
-    from fvstudy.selected.classifier import Classifier
-
-    with replacing(out) as draft:
-        classifier = Classifier(arguments.model, arguments.precision)
-        answers = classifier.classify(pairs, arguments.labels, arguments.in_domain)
-        answered = [
-            row.updated(
-                predicted_label=label,
-                probabilities={name: round(value, 6) for name, value in probabilities.items()},
-                selected_sentences=sentences,
-            )
-            for row, (label, probabilities, sentences) in zip(rows, answers, strict=True)
-        ]
-        write_rows(answered, draft)
-    print(f"Wrote {len(rows):,} answers to {out}")
-    return 0
-
-
-def _delex(arguments: argparse.Namespace) -> int:
-    from fvstudy.data.output import write_rows
-    from fvstudy.data.pairs import read_user_pairs
-    from fvstudy.storage import replacing
-
-    (rows, pairs), out = read_user_pairs(arguments.pairs), _output(arguments, arguments.pairs)
-    from fvstudy.transfer.user_masks import delex, find_taggers
-
-    if taggers := find_taggers(arguments.scheme, arguments.model):
-        print(f"Taggers: {taggers}", flush=True)
-    with replacing(out) as draft:
-        masked = zip(rows, delex(pairs, arguments.scheme, taggers), strict=True)
-        write_rows([row.updated(claim=c, evidence=e) for row, (c, e) in masked], draft)
-    print(f"Wrote {len(rows):,} masked pairs to {out}")
-    return 0
+    return getattr(commands, arguments.name)(arguments)
 
 
 def _check(arguments: argparse.Namespace) -> int:
@@ -154,7 +88,7 @@ def _stage(arguments: argparse.Namespace) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("fvstudy", description="A study of fact verification.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
 
     init = commands.add_parser("init", help="lay out a study: notebooks, pipeline and profiles")
     init.add_argument("folder", type=Path, metavar="DIR", help="nothing in it is overwritten")
@@ -178,10 +112,9 @@ def _parser() -> argparse.ArgumentParser:
     index.add_argument(
         "-o", "--output", type=Path, required=True, metavar="DIR", help="a new folder"
     )
-    index.set_defaults(command=_index)
 
     verify = commands.add_parser("verify", help="give each claim a label and precise evidence")
-    verify.add_argument("claims", type=Path, metavar="CLAIMS", help="rows with id and claim")
+    verify.add_argument("claims", type=Path, metavar="CLAIMS", help="rows with claim, and id")
     verify.add_argument(
         "--corpus",
         type=Path,
@@ -192,10 +125,7 @@ def _parser() -> argparse.ArgumentParser:
     verify.add_argument(
         "--model", type=Path, required=True, metavar="DIR", help="models/PROFILE/verifier"
     )
-    verify.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="OUT", help="a JSONL file"
-    )
-    verify.set_defaults(command=_verify)
+    verify.add_argument("--page", type=Path, metavar="HTML", help="also write a page to read")
 
     classify = commands.add_parser("classify", help="give each claim-evidence pair a label")
     classify.add_argument(
@@ -207,19 +137,20 @@ def _parser() -> argparse.ArgumentParser:
     classify.add_argument(
         "--in-domain", action="store_true", help="the pairs are like the model's training data"
     )
-    classify.set_defaults(command=_classify)
 
     delex = commands.add_parser("delex", help="mask the names in claim-evidence pairs")
     delex.add_argument("--scheme", choices=["oa-ner", "oa-ner+ss", "figer"], default="oa-ner")
     delex.add_argument(
         "--model", type=Path, metavar="DIR", help="models/PROFILE/taggers; else the best at hand"
     )
-    delex.set_defaults(command=_delex)
 
+    for command in (index, verify, classify, delex):
+        command.set_defaults(command=_on_files)
     for command in (verify, classify):
         command.add_argument("--precision", choices=["auto", "fp32", "bf16"], default="auto")
     for command in (classify, delex):
         command.add_argument("pairs", type=Path, metavar="PAIRS", help="rows with claim, evidence")
+    for command in (verify, classify, delex):
         command.add_argument(
             "-o", "--output", type=Path, required=True, metavar="OUT",
             help="a JSONL, CSV, TSV or Parquet file",

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fvstudy.data.limits import CLAIM_CHARACTERS, check_length
 from fvstudy.data.records import Claim, Label, Prediction, Sentence, SentenceId
 from fvstudy.data.rows import Row, read_rows
 from fvstudy.errors import StudyError
@@ -59,10 +60,14 @@ def read_unlabelled(path: str | Path) -> list[Claim]:
     return [claim for _, claim in _claim_rows(Path(path))]
 
 
+def claim_text(row: Row) -> str:
+    return nfc(check_length(row.text("claim"), CLAIM_CHARACTERS, f"{row.place}: the claim"))
+
+
 def _claim_rows(path: Path) -> Iterator[tuple[Row, Claim]]:
     seen: set[str] = set()
     for row in read_rows(path, ["id", "claim"]):
-        claim = Claim(row.identifier("id"), nfc(row.text("claim")))
+        claim = Claim(row.identifier("id"), claim_text(row))
         if claim.id in seen:
             raise row.error(f"id {claim.id} is a duplicate; each claim needs its own")
         seen.add(claim.id)

@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 from fvstudy.data import limits
 from fvstudy.errors import StudyError
 
-_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+_BAD_BYTE = re.compile("[\udc80-\udcff]")
 _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 
 
@@ -43,7 +43,7 @@ class File(NamedTuple):
             with io.TextIOWrapper(self.open(), "utf-8-sig", "surrogateescape", "") as text:
                 for number, line in enumerate(iter(partial(text.readline, limit + 1), ""), 1):
                     place = f"{self.place}, line {number}"
-                    if _NOT_TEXT.search(line):
+                    if "\0" in line or (not line.isascii() and _BAD_BYTE.search(line)):
                         raise StudyError(f"{place}: the file is not UTF-8 text; save it as UTF-8")
                     yield limits.check_length(line, limit, place)
         except OSError as error:

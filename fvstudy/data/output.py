@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from fvstudy.errors import StudyError
 
 FORMULA_STARTS = ("=", "+", "-", "@")
+_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?")
 
 
 def _cell(value: Any) -> Any:
@@ -16,7 +18,7 @@ def _cell(value: Any) -> Any:
         return json.dumps(value, ensure_ascii=False, default=str)
     # A spreadsheet would run it, and takes an apostrophe to mean text.
     runs = isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS)
-    return f"'{value}" if runs else value
+    return f"'{value}" if runs and not _NUMBER.fullmatch(value) else value
 
 
 def write_rows(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
@@ -27,7 +29,7 @@ def write_rows(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
 
         try:
             parquet.write_table(table({n: [row.get(n) for row in rows] for n in names}), path)
-        except ArrowException as error:
+        except (ArrowException, OverflowError) as error:
             raise StudyError(f"{path.name}: a column mixes types ({error}); use .jsonl") from None
     elif suffix in (".csv", ".tsv"):
         with path.open("w", encoding="utf-8", newline="") as file:

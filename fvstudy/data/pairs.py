@@ -1,10 +1,13 @@
 """Readers for data that comes as claim-evidence pairs."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from fvstudy.data.fever import nfc, readable
+from fvstudy.data.given import given_items, given_text
+from fvstudy.data.limits import CLAIM_CHARACTERS, LINE_CHARACTERS
 from fvstudy.data.records import Label, Pair, Stance
 from fvstudy.data.rows import Row, read_rows
 from fvstudy.errors import StudyError
@@ -22,22 +25,29 @@ def read_user_pairs(path: Path) -> tuple[list[Row], list[tuple[str, str]]]:
     if not rows:
         raise StudyError(f"{path}: the file holds no pairs")
     texts = [row.text(side) and str(row.get(side)) for row in rows for side in sides]
-    return rows, list(zip(texts[::2], texts[1::2], strict=True))
+    both = zip(rows, texts[::2], texts[1::2], strict=True)
+    return rows, [_within_limits(claim, evidence, row.place) for row, claim, evidence in both]
 
 
-def checked_pairs(pairs: Iterable[Sequence[str]]) -> list[tuple[str, str]]:
+def checked_pairs(pairs: Iterable[Sequence[str] | Mapping[str, Any]]) -> list[tuple[str, str]]:
     texts = []
-    for number, pair in enumerate(pairs, 1):
-        match pair:
+    for number, pair in enumerate(given_items(pairs, "pairs"), 1):
+        match Row.of("", pair).values if isinstance(pair, Mapping) else pair:
             case [str(claim), str(evidence)] | {"claim": str(claim), "evidence": str(evidence)}:
-                if re.search(r"[\ud800-\udfff]", claim + evidence):  # no tokenizer takes one
-                    raise StudyError(f"pair {number} holds half an emoji (a lone surrogate)")
-                texts.append((claim, evidence))
+                texts.append(_within_limits(claim, evidence, f"pair {number}"))
             case _:
                 raise StudyError(
-                    f"pair {number} is {pair!r:.60}; give a list of (claim, evidence) texts"
+                    f"pair {number} is {pair!r:.60}; give (claim, evidence) texts, "
+                    "or rows with those columns"
                 )
     return texts
+
+
+def _within_limits(claim: str, evidence: str, place: str) -> tuple[str, str]:
+    return (
+        given_text(claim, CLAIM_CHARACTERS, f"{place} holds a claim that"),
+        given_text(evidence, LINE_CHARACTERS, f"{place} holds evidence that"),
+    )
 
 
 def read_symmetric(path: Path) -> list[Pair]:

@@ -36,6 +36,10 @@ class Row:
     values: Mapping[str, Any]  # by plain name
     written: Mapping[str, Any]  # by the file's own names
 
+    @classmethod
+    def of(cls, place: str, written: Mapping[str, Any]) -> "Row":
+        return cls(place, {_plain(str(name)): value for name, value in written.items()}, written)
+
     def error(self, cause: str) -> StudyError:
         return StudyError(f"{self.place}: {cause}")
 
@@ -114,12 +118,7 @@ def _json_rows(lines: Iterable[str], source: str) -> Iterator[Row]:
         if _ESCAPED_SURROGATE.search(line):  # a cut emoji, which no tokenizer or file takes
             whole = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(values, ensure_ascii=False))
             values = json.loads(whole)
-        yield _row(place, values.items())
-
-
-def _row(place: str, values: Iterable[tuple[str, Any]]) -> Row:
-    written = dict(values)
-    return Row(place, {_plain(name): value for name, value in written.items()}, written)
+        yield Row.of(place, values)
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
@@ -149,7 +148,7 @@ def _parquet_rows(file: File, limit: int) -> Iterator[Row]:
             names = _distinct(table.schema_arrow.names)
             batches = (batch.rename_columns(names) for batch in table.iter_batches(256))
             for number, values in enumerate((row for b in batches for row in b.to_pylist()), 1):
-                row = _row(f"{file.place}, row {number}", values.items())
+                row = Row.of(f"{file.place}, row {number}", values)
                 for name in filter(lambda name: isinstance(values[name], str), names):
                     limits.check_length(
                         values[name], limits.LINE_CHARACTERS, f"{row.place}: {name}"
@@ -172,7 +171,8 @@ def _find_header(top: Sequence[str], source: str, columns: Sequence[str]) -> tup
             if all(_plain(column) in names for column in columns):
                 if twice := [column for column in columns if names.count(_plain(column)) > 1]:
                     raise StudyError(f'{source}, line {above + 1}: two columns are "{twice[0]}"')
-                return above, separator
+                # With one column there is no separator, and a comma is text.
+                return above, separator if len(names) > 1 else "\t"
     raise _NoHeader(
         f"{source}: no header with the columns {', '.join(columns)} "
         f"in the first {HEADER_WITHIN_LINES} lines"
@@ -187,7 +187,8 @@ def _csv_rows(lines: Iterator[str], source: str, columns: Sequence[str]) -> Iter
     )
     place = f"{source}, line {above + 1}"
     try:
-        header = _distinct(next(reader))
+        header = next(reader)
+        names = _distinct(header)
         while True:
             place = f"{source}, line {above + reader.line_num + 1}"
             if (cells := next(reader, None)) is None:
@@ -198,7 +199,9 @@ def _csv_rows(lines: Iterator[str], source: str, columns: Sequence[str]) -> Iter
                     f"put text that holds {separator!r} in double quotes"
                 )
             if any(cell.strip() for cell in cells):
-                yield _row(place, zip(header, cells, strict=False))
+                # Spreadsheets save empty columns too.
+                kept = zip(names, cells, header, strict=False)
+                yield Row.of(place, {name: cell for name, cell, own in kept if cell or own.strip()})
     except csv.Error as error:
         if "field limit" in str(error):
             raise StudyError(

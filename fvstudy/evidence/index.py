@@ -18,6 +18,9 @@ from fvstudy.progress import progress
 from fvstudy.storage import MANIFEST, read_manifest, versioned_folder
 
 TITLE_WEIGHT = 5  # a word of the title counts as so many of the text
+# A document is searched in passages, or BM25 would never find one fact in a long one.
+PASSAGE_SENTENCES = 20
+_INSERT = "INSERT INTO pages VALUES (?, ?, ?)"
 _CREATE_CONTENT = """
     CREATE VIRTUAL TABLE IF NOT EXISTS content
     USING fts5(name, text, content='', tokenize='porter unicode61')"""
@@ -25,9 +28,13 @@ _ACCENTS = re.compile(r"[\u0300-\u036f]")
 _QUALIFIED = re.compile(r"(.+) \((.+)\)")
 
 
+def _unaccented(text: str) -> str:
+    return _ACCENTS.sub("", unicodedata.normalize("NFD", text))
+
+
 def words(text: str) -> list[str]:
     """Without accents or punctuation, which claims and titles often spell differently."""
-    return re.findall(r"\w+", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
+    return re.findall(r"\w+", _unaccented(text))
 
 
 def name_of(tokens: Iterable[str]) -> str:
@@ -55,16 +62,19 @@ def build_index(pages: Iterable[Page], folder: Path) -> None:
 def _fill(database: sqlite3.Connection, pages: Iterable[Page]) -> None:
     database.execute("PRAGMA journal_mode = OFF")  # a failed draft is thrown away whole
     database.execute("CREATE TABLE pages (title TEXT, name TEXT, lines TEXT)")
-    for row, page in enumerate(pages, 1):
+    for page in pages:
         name = name_of(words(split_title(page.title)[0]))
-        database.execute(
-            "INSERT INTO pages VALUES (?, ?, ?)", (page.title, name, json.dumps(page.lines))
-        )
-        if isinstance(page, Document):
-            database.execute(_CREATE_CONTENT)
+        if not isinstance(page, Document):
+            database.execute(_INSERT, (page.title, name, json.dumps(page.lines)))
+            continue
+        database.execute(_CREATE_CONTENT)
+        lines = list(page.lines.items())
+        for start in range(0, len(lines), PASSAGE_SENTENCES):
+            passage = dict(lines[start : start + PASSAGE_SENTENCES])
+            row = database.execute(_INSERT, (page.title, name, json.dumps(passage))).lastrowid
             database.execute(
                 "INSERT INTO content (rowid, name, text) VALUES (?, ?, ?)",
-                (row, name, name_of(words(" ".join(page.lines.values())))),
+                (row, name, _unaccented(" ".join(passage.values())).casefold()),
             )
     database.execute("CREATE INDEX by_title ON pages (title)")
     database.execute("CREATE INDEX by_name ON pages (name, title)")
@@ -94,7 +104,8 @@ class PageIndex:
             raise self._damaged(error) from None
 
     def __len__(self) -> int:
-        return self._rows("SELECT max(rowid) FROM pages")[0][0] or 0
+        count = "count(DISTINCT title)" if self.has_content else "max(rowid)"  # which is instant
+        return self._rows(f"SELECT {count} FROM pages")[0][0] or 0
 
     def titles_named(self, names: Collection[str]) -> list[tuple[str, str]]:
         """(name, title) of each page whose title, less its qualifier, is one of `names`."""
@@ -103,21 +114,25 @@ class PageIndex:
         )
         return self._rows(query, json.dumps(list(names)))
 
-    def titles_with(self, terms: Sequence[str], limit: int) -> list[str]:
-        """The pages that have any of these `words`, best first by BM25."""
+    def passages_with(self, terms: Sequence[str], limit: int) -> list[list[Sentence]]:
+        """The passages that have any of these `words`, best first by BM25."""
         query = f"""
-            SELECT title FROM pages JOIN (
+            SELECT title, lines FROM pages JOIN (
                 SELECT rowid AS row, bm25(content, {TITLE_WEIGHT}, 1) AS score FROM content
                 WHERE content MATCH ? ORDER BY score, rowid LIMIT ?
             ) ON pages.rowid = row ORDER BY score, row"""
         match = " OR ".join(f'"{term}"' for term in terms)
-        return [title for (title,) in self._rows(query, match, limit)] if terms else []
+        rows = self._rows(query, match, limit) if terms else []
+        return [self._sentences(title, json.loads(stored)) for title, stored in rows]
 
     def sentences(self, title: str) -> list[Sentence]:
         """In page order; none for an unknown page. Records that share a title are one page."""
         lines: dict[str, str] = {}
         for (stored,) in self._rows("SELECT lines FROM pages WHERE title = ?", title):
             lines |= json.loads(stored)
+        return self._sentences(title, lines)
+
+    def _sentences(self, title: str, lines: dict[str, str]) -> list[Sentence]:
         shown = str if self.has_content else readable  # only the dump is tokenized
         return [
             Sentence(SentenceId(title, int(line)), shown(lines[line]))

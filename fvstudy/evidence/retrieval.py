@@ -32,10 +32,13 @@ def find_pages(text: str, index: PageIndex, limit: int) -> list[str]:
     """Best first: in a dump by their names, and in a user's documents by their content."""
     if not index.has_content:
         return named_pages(text, index, limit)
-    terms = dict.fromkeys(word.casefold() for word in words(text))
-    return index.titles_with(
-        [t for t in terms if t not in ENGLISH_STOP_WORDS][:SEARCHED_WORDS], limit
-    )
+    return list(dict.fromkeys(found[0].id.page for found in _passages(text, index, limit)))
+
+
+def _passages(text: str, index: PageIndex, limit: int) -> list[list[Sentence]]:
+    lowered = dict.fromkeys(word.casefold() for word in words(text))
+    terms = [word for word in lowered if word not in ENGLISH_STOP_WORDS]
+    return index.passages_with(terms[:SEARCHED_WORDS], limit)
 
 
 def named_pages(text: str, index: PageIndex, limit: int) -> list[str]:
@@ -94,8 +97,26 @@ def rank_sentences(text: str, pages: Sequence[Sequence[Sentence]]) -> list[Sente
 
 def retrieve(text: str, index: PageIndex, settings: RetrieveSettings) -> tuple[Sentence, ...]:
     """The candidates for evaluation. Only the claim's text comes in, so no gold page can."""
-    pages = [index.sentences(title) for title in find_pages(text, index, settings.pages)]
+    if index.has_content:
+        pages = _passages(text, index, settings.pages)
+    else:
+        pages = [index.sentences(title) for title in named_pages(text, index, settings.pages)]
     return tuple(rank_sentences(text, pages)[: settings.sentences])
+
+
+def is_about(text: str, candidates: Sequence[Sentence]) -> bool:
+    """False for nonsense, whose pages were found by a stray common word.
+
+    Some page must have two of the words of `text`, or half of them, or a name of it as its title.
+    """
+    wanted, pages = stems(text), defaultdict[str, set[str]](set)
+    for found in candidates:
+        pages[found.id.page] |= wanted & (stems(found.text) | stems(split_title(found.id.page)[0]))
+    if any(shared and len(shared) >= min(2, len(wanted) / 2) for shared in pages.values()):
+        return True
+    tokens = words(text)
+    names = {word.casefold() for start, word in enumerate(tokens) if _is_name([word], start)}
+    return any(names.intersection(name_of(words(split_title(page)[0])).split()) for page in pages)
 
 
 def training_case(claim: Claim, index: PageIndex, settings: RetrieveSettings) -> Case:

@@ -1,15 +1,16 @@
 """`precise` for new claims."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from fvstudy.data.fever import nfc
+from fvstudy.data.claims import checked_claims
 from fvstudy.data.records import Claim
 from fvstudy.errors import StudyError
 from fvstudy.evidence.cases import Case
 from fvstudy.evidence.index import PageIndex, open_corpus
-from fvstudy.evidence.retrieval import retrieve
+from fvstudy.evidence.retrieval import is_about, retrieve
 from fvstudy.evidence.settings import RetrieveSettings
 from fvstudy.precise.policy import Answer, Policy
 from fvstudy.precise.reader import Reader
@@ -22,6 +23,9 @@ from fvstudy.settings import RuntimeSettings
 from fvstudy.storage import MANIFEST, read_manifest, versioned_folder
 
 KIND = "verifier"
+# These bound the cost of a very long claim or page.
+READ_CHARACTERS = 4000  # more than an encoder's 512 tokens
+MOST_CANDIDATES = 1000
 
 
 def pack_verifier(
@@ -53,24 +57,24 @@ class Verifier:
         self._reader = Reader.load(folder / "reader", runtime)
         self._policy = Policy.load(folder / "policy")
 
-    def verify(self, claims: Iterable[str | Claim], corpus: str | Path | PageIndex) -> list[Answer]:
-        """An answer for each claim, in order. Plain sentences get the ids 1, 2, 3...
+    def verify(
+        self, claims: Iterable[str | Claim | Mapping[str, Any]], corpus: str | Path | PageIndex
+    ) -> list[Answer]:
+        """An answer for each claim, in order. Those without an id get 1, 2, 3...
 
-        `corpus` is pages in FEVER's format, which are indexed on each call, or a run's work/index.
+        `claims` is texts, or rows with `claim`, such as a `datasets.Dataset`. `corpus` is an index
+        from `index_corpus`, or any corpus, which is then indexed on each call.
         """
-        if isinstance(claims, str):
-            raise StudyError("verify takes a list of claims; put a single one in brackets")
+        records = checked_claims(claims)
         if not isinstance(corpus, PageIndex):
             with open_corpus(Path(corpus)) as index:
-                return self.verify(claims, index)
-        records = [
-            claim if isinstance(claim, Claim) else Claim(str(number), nfc(claim))
-            for number, claim in enumerate(claims, 1)
-        ]
-        cases = [
-            Case(c, retrieve(c.text, corpus, self._retrieval))
-            for c in progress(records, "retrieve")
-        ]
+                return self.verify(records, index)
+        cases = [self._case(claim, corpus) for claim in progress(records, "retrieve")]
         return self._policy.answer(
             grow_trees(cases, corpus, self._selector, self._reader, self._tree)
         )
+
+    def _case(self, claim: Claim, index: PageIndex) -> Case:
+        text = claim.text[:READ_CHARACTERS]
+        found = retrieve(text, index, self._retrieval)[:MOST_CANDIDATES]
+        return Case(Claim(claim.id, text), found if is_about(text, found) else ())

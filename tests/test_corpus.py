@@ -1,0 +1,176 @@
+"""A user's own corpus: reading it, indexing it once, and finding its pages."""
+
+import sqlite3
+import unicodedata
+import zipfile
+from contextlib import closing
+
+import pytest
+
+from fvstudy import StudyError, index_corpus
+from fvstudy.cli import main
+from fvstudy.data.corpus import read_corpus
+from fvstudy.data.prose import LONGEST_SENTENCE, markdown_sentences, plain_sentences
+from fvstudy.data.records import Page, SentenceId
+from fvstudy.data.wikipedia import read_pages
+from fvstudy.evidence.index import PageIndex, build_index
+from fvstudy.evidence.retrieval import find_pages, is_about, retrieve
+from fvstudy.evidence.settings import RetrieveSettings
+from fvstudy.storage import save_json
+from tests.files import write_files
+from tests.helpers import FEVER_SAMPLE, write_jsonl
+
+NOTES = {
+    "note1": ["Dr. Ansa Veld keeps bees in Tromsø.", "She sells the honey at the café."],
+    "note2": ["The Harlow kiln fires bricks.", "It was built in 1911 , of stone."],
+    "old/note3": ["Ferries leave the harbour at dawn."],
+}
+
+
+def contents(path):
+    return {page.title: list(page.lines.values()) for page in read_corpus(path)}
+
+
+def indexed(corpus):
+    index_corpus(corpus, folder := corpus.with_name("index"))
+    return PageIndex(folder)
+
+
+@pytest.fixture
+def notes(tmp_path):
+    return write_files(tmp_path / "notes", {f"{n}.txt": " ".join(s) for n, s in NOTES.items()})
+
+
+def test_a_folder_its_zip_and_a_table_read_alike(notes, tmp_path):
+    with zipfile.ZipFile(tmp_path / "notes.zip", "w") as archive:
+        for file in notes.rglob("*"):
+            archive.write(file, file.relative_to(notes))
+    rows = [{"ID": name, "Text": " ".join(sentences)} for name, sentences in NOTES.items()]
+    table = write_jsonl(tmp_path / "notes.jsonl", *rows, {"id": "empty", "text": ""})
+    assert contents(notes) == contents(tmp_path / "notes.zip") == contents(table) == NOTES
+
+
+def test_a_folder_as_people_keep_it_reads_as_the_clean_one(notes, caplog):
+    wrapped = unicodedata.normalize("NFD", " ".join(NOTES["note1"]).replace(" in ", "\r\nin "))
+    clutter = {"empty.md": "", ".git/HEAD.txt": "x", "._note2.txt": "\0", "scan.pdf": "\0"}
+    write_files(notes, {"note1.txt": f"\ufeff{wrapped}\r\n", **clutter})
+    write_jsonl(notes / "claims.jsonl", {"id": 1, "claim": "Bees."})
+    assert contents(notes) == NOTES
+    assert "claims.jsonl" in caplog.text and "scan.pdf" in caplog.text
+
+
+def test_a_dump_is_read_as_before_whatever_lies_beside_it(tmp_path):
+    dump = (FEVER_SAMPLE / "wiki-pages/wiki-001.jsonl").read_text(encoding="utf-8")
+    folder = write_files(tmp_path / "dump", {"wiki-001.jsonl": dump, "README.md": "A dump."})
+    assert list(read_corpus(folder)) == list(read_pages(FEVER_SAMPLE / "wiki-pages"))
+    assert find_pages("deepest freshwater seals", indexed(folder), 5) == []
+
+
+def test_pages_of_one_title_are_all_kept(tmp_path):
+    rows = [{"title": "The minutes", "text": "Alpha.", **own} for own in ({}, {"id": "b"}, {})]
+    assert list(contents(write_jsonl(tmp_path / "p.jsonl", *rows))) == [
+        "The_minutes", "The_minutes_(b)", "The_minutes_(3)"
+    ]  # fmt: skip
+    folder = write_files(tmp_path / "both", {"a.md": "One.", "a.txt": "Two."})
+    assert contents(folder) == {"a": ["One."], "a_(txt)": ["Two."]}
+
+
+def test_markdown_loses_its_markup_and_keeps_its_text():
+    text = "---\ntags: x\n---\n# Kiln\nIt is **hot**, see\n[this](u) <b>.\n\n- one\n- two\n\n"
+    assert markdown_sentences(text + "|a|b|\n|-|-|\n|1|2|") == [
+        "Kiln", "It is hot, see this <b>.", "one", "two", "a b", "1 2"
+    ]  # fmt: skip
+
+
+def test_lists_end_sentences_and_endless_text_is_cut_without_loss():
+    assert plain_sentences("Needs\n\n- clay\n- wet\nsand") == ["Needs", "clay", "wet sand"]
+    pieces = plain_sentences(text := " ".join(f"w{n}" for n in range(2000)))
+    assert " ".join(pieces) == text
+    assert max(map(len, pieces)) <= LONGEST_SENTENCE
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", b"Fine.\nCaf\xe9.", r"a\.txt, line 2: the file is not UTF-8"),
+        ("a.jsonl", b'{"text": "No name."}', 'line 1: a page needs a "title" or an "id"'),
+        ("a.jsonl", b'{"id": 1, "text": "A."}\n{"id": 2}', 'line 2: "text" is missing'),
+        ("a.jsonl", b"[", r"a\.jsonl, line 1: expected one JSON object"),
+        ("a.pdf", b"%PDF", "no pages found"),
+    ],
+)
+def test_a_bad_file_of_a_corpus_is_named(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(StudyError, match=message):
+        contents(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("claim", "page", "line"),
+    [
+        ("Honey is sold at a cafe.", "note1", 1),
+        ('a KILN was "built" in 1911 AND NOT (later*', "note2", 1),
+        ("A ferry leaves early.", "old/note3", 0),
+    ],
+)
+def test_notes_are_found_by_their_content_and_come_back_unchanged(notes, claim, page, line):
+    (best,) = retrieve(claim, indexed(notes), RetrieveSettings(sentences=1))
+    assert (best.id, best.text) == (SentenceId(page, line), NOTES[page][line])
+
+
+def test_one_fact_is_found_in_a_long_page_among_short_ones(notes):
+    filler = [f"Entry {number} is dull." for number in range(3000)]
+    book = " ".join([*filler[:2500], "The harbour kiln burns peat.", *filler[2500:]])
+    index = indexed(write_files(notes, {"book.txt": book}))
+    (best,) = retrieve("The kiln burns peat.", index, RetrieveSettings(pages=1, sentences=1))
+    assert best.id == SentenceId("book", 2500)
+    assert (len(index), len(index.sentences("book"))) == (4, 3001)
+
+
+@pytest.mark.parametrize(
+    ("claim", "about"),
+    [
+        ("Ohio exports nothing but glass marbles.", True),
+        ("ohio is a state of mind and body", True),
+        ("zzz city qqq xxx", False),
+        ("the the the", False),
+        ("The zzz qqq.", False),
+    ],
+)
+def test_a_stray_common_word_does_not_make_a_claim_about_its_page(tmp_path, claim, about):
+    pages = [Page(title, {0: "It is a state ."}) for title in ("The", "City", "Ohio")]
+    build_index(pages, tmp_path / "index")
+    found = retrieve(claim, PageIndex(tmp_path / "index"), RetrieveSettings())
+    assert found
+    assert is_about(claim, found) == about
+
+
+def test_an_index_of_the_first_release_opens(tmp_path):
+    save_json({"kind": "index", "format_version": 1}, tmp_path / "fvstudy.json")
+    with closing(sqlite3.connect(tmp_path / "pages.sqlite")) as database, database:
+        database.execute("CREATE TABLE pages (title TEXT, name TEXT, lines TEXT)")
+        database.execute("""INSERT INTO pages VALUES ('Ohio', 'ohio', '{"0": "A state ."}')""")
+    (found,) = retrieve("Ohio is flat.", index := PageIndex(tmp_path), RetrieveSettings())
+    assert (found.text, len(index)) == ("A state.", 1)
+
+
+def test_a_cut_index_is_refused_by_name(notes):
+    indexed(notes)
+    file = notes.with_name("index") / "pages.sqlite"
+    file.write_bytes(file.read_bytes()[:5000])
+    with pytest.raises(StudyError, match=r"pages\.sqlite"):
+        find_pages("bees", PageIndex(file.parent), 5)
+
+
+def test_indexing_replaces_only_an_index_and_only_when_it_succeeds(notes, tmp_path, capsys):
+    def index(target):
+        return main(["index", str(notes), "-o", str(target)])
+
+    mine = write_files(tmp_path / "mine", {"thesis.txt": "Mine."})
+    assert [index(target) for target in (mine, mine / "thesis.txt", notes, tmp_path)] == [1] * 4
+    assert (contents(mine), contents(notes)) == ({"thesis": ["Mine."]}, NOTES)
+    assert index(tmp_path / "index") == index(tmp_path / "index") == 0
+    assert "Indexed 3 pages" in capsys.readouterr().out
+    (notes / "z.txt").write_bytes(b"\xff")
+    assert index(tmp_path / "index") == 1
+    assert len(PageIndex(tmp_path / "index")) == 3

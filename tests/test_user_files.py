@@ -1,0 +1,144 @@
+"""Claims and pairs as users have them, and the limits on their size."""
+
+import csv
+import zipfile
+
+import pandas as pd
+import pytest
+from datasets import Dataset, DatasetDict
+from pyarrow import parquet, table
+
+from fvstudy import StudyError
+from fvstudy.data import limits
+from fvstudy.data.claims import checked_claims, read_user_claims
+from fvstudy.data.corpus import read_corpus
+from fvstudy.data.output import write_rows
+from fvstudy.data.pairs import checked_pairs, read_user_pairs
+from fvstudy.data.records import Claim
+from tests.files import write_files
+from tests.helpers import write_jsonl
+
+CLAIMS = [Claim("1", "Caf\u00e9s, at dawn."), Claim("2", "NA")]
+COLUMNS = {"ID": [7, 3], "Claim": ["One.", "Two."], "evidence": ["Yes.", "No."]}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("c.csv", "\ufeffMy claims;;\r\n\r\nID;Claim;\r\n1;Cafe\u0301s, at dawn.;\r\n;;\r\n2;NA;"),
+        ("c.TSV", "claim\tid\rCaf\u00e9s, at dawn.\t1.0\rNA\t2\r"),
+        ("c.csv", "Claim\nCaf\u00e9s, at dawn.\n\nNA\n"),
+        ("c.csv", 'claim\n"Caf\u00e9s, at dawn."\nNA\n'),
+        ("c.jsonl", '{"CLAIM": "Caf\u00e9s, at dawn."}\n\n{"claim": "NA"}'),
+    ],
+)
+def test_claims_as_people_save_them_read_as_the_clean_ones(tmp_path, name, text):
+    assert read_user_claims(write_files(tmp_path, {name: text}) / name) == CLAIMS
+
+
+def test_a_parquet_file_may_have_empty_rows(tmp_path):
+    columns = {"id": [1.0, None, 2.0], "claim": [CLAIMS[0].text, None, "NA"]}
+    parquet.write_table(table(columns), tmp_path / "c.parquet")
+    assert read_user_claims(tmp_path / "c.parquet") == CLAIMS
+
+
+def test_half_an_emoji_in_a_file_becomes_the_replacement_character(tmp_path):
+    path = write_jsonl(tmp_path / "c.jsonl", {"claim": "\U0001f600 cut \ud83d"})
+    assert read_user_claims(path)[0].text == "\U0001f600 cut \ufffd"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("c.csv", b"id,claim\n1,Tea\n2,Caf\xe9\n", r"c\.csv, line 3: the file is not UTF-8"),
+        ("c.csv", b"id,claim\n1,Tea\n2,\n", 'line 3: "claim" is missing or empty'),
+        ("c.csv", b"id,statement\n1,Tea\n", "no header with the columns claim"),
+        ("c.xlsx", b"PK", "save its sheet as CSV"),
+        ("c.parquet", b"PAR1", "not a whole Parquet file"),
+        ("c.jsonl", b"[" * 100_000, "line 1: expected one JSON object"),
+        ("c.jsonl", b"\n", "holds no claims"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(StudyError, match=message):
+        read_user_claims(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [Dataset.from_dict, lambda own: Dataset.from_dict(own).with_format("pandas"), pd.DataFrame],
+)
+def test_a_dataset_gives_its_claims_and_pairs(make):
+    assert checked_claims(make(COLUMNS)) == [Claim("7", "One."), Claim("3", "Two.")]
+    assert checked_pairs(make(COLUMNS)) == [("One.", "Yes."), ("Two.", "No.")]
+
+
+@pytest.mark.parametrize("check", [checked_claims, checked_pairs])
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("One.", "in brackets"),
+        (DatasetDict(test=Dataset.from_dict(COLUMNS)), "one split"),
+        ([{"text": "One."}], r"1 is \{'text'"),
+        ([None], "1 is None"),
+    ],
+)
+def test_other_things_are_refused(check, given, message):
+    with pytest.raises(StudyError, match=message):
+        check(given)
+
+
+def test_columns_of_one_name_or_none_keep_their_cells(tmp_path):
+    text = "note,claim,note,evidence,note.1,,,\na,One.,b,Yes.,c,d,e,\n"
+    (row,), _ = read_user_pairs(write_files(tmp_path, {"p.csv": text}) / "p.csv")
+    assert row.updated(claim="X") == {
+        "note": "a", "claim": "X", "note.2": "b", "evidence": "Yes.", "note.1": "c",
+        "": "d", ".1": "e",
+    }  # fmt: skip
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
+    write_rows([{"=A1": "-2+3", "b": "\t=1", "c": "-0.5"}], tmp_path / "out.csv")
+    rows = csv.reader((tmp_path / "out.csv").read_text().splitlines())
+    assert list(rows) == [["'=A1", "b", "c"], ["'-2+3", "'\t=1", "-0.5"]]
+
+
+def test_a_claim_may_reach_the_limit_and_not_pass_it(tmp_path):
+    longest = "a" * limits.CLAIM_CHARACTERS
+    rows = [{"claim": claim, "evidence": "Yes."} for claim in (longest, longest + "a")]
+    path = write_jsonl(tmp_path / "c.jsonl", *rows)
+    for read, given in [
+        (read_user_claims, path), (read_user_pairs, path),
+        (checked_claims, rows), (checked_pairs, rows),
+    ]:  # fmt: skip
+        with pytest.raises(StudyError, match=r"(line|claim|pair) 2.* limit of 100,000 characters"):
+            read(given)
+
+
+def test_an_endless_line_cell_or_page_is_refused(tmp_path):
+    lines = ("a" * 999 + "\n") * (limits.LINE_CHARACTERS // 1000 + 1)
+    texts = {"c.jsonl": lines.replace("\n", "a"), "c.csv": f'claim\n"{lines}"', "page.txt": lines}
+    write_files(tmp_path, texts)
+    for name, place in {"c.jsonl": "line 1", "c.csv": "line 2: a cell"}.items():
+        with pytest.raises(StudyError, match=f"{place} is longer than the limit of 10,000,000"):
+            read_user_claims(tmp_path / name)
+    with pytest.raises(StudyError, match=r"page\.txt is longer than the limit"):
+        next(read_corpus(tmp_path / "page.txt"))
+
+
+def test_too_large_a_file_is_refused_unread(tmp_path):
+    with (tmp_path / "c.jsonl").open("wb") as file:
+        file.truncate(limits.TABLE_BYTES + 1)  # sparse
+    with pytest.raises(StudyError, match="the limit is 2 GB"):
+        read_user_claims(tmp_path / "c.jsonl")
+
+
+def test_a_zip_is_held_to_its_unpacked_size(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "pages.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in ("a.txt", "b.txt"):
+            archive.writestr(name, "Some text. " * 600)
+    monkeypatch.setattr(limits, "CORPUS_BYTES", 10_000)
+    with pytest.raises(StudyError, match=r"pages\.zip, unpacked, has"):
+        next(read_corpus(tmp_path / "pages.zip"))
