@@ -1,0 +1,82 @@
+"""The jobs of the scale benchmark. Each prepares, and gives the work that is to be timed."""
+
+import os
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+
+from fvstudy.benchmark.dump import generate
+from fvstudy.cli import main
+from fvstudy.data.output import write_rows
+from fvstudy.data.rows import Row, read_rows
+from fvstudy.errors import StudyError
+from fvstudy.evidence.index import PageIndex, index_corpus
+from fvstudy.evidence.retrieval import find_pages, retrieve
+from fvstudy.evidence.settings import RetrieveSettings
+
+Work = Callable[[], dict[str, float]]  # it gives figures that show that it was done
+RETRIEVAL = RetrieveSettings(pages=7, sentences=None)  # as in the paper profile
+
+
+def _asked(folder: Path, n: int) -> list[Row]:
+    return list(islice(read_rows(folder / "asked.jsonl", []), n))
+
+
+def _uncache(folder: Path) -> None:
+    """So that the index is read from the disk, as it is on another day."""
+    if hasattr(os, "posix_fadvise"):
+        with (folder / "index/pages.sqlite").open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def generating(folder: Path, n: int, asked: int, plain: bool) -> Work:
+    def work() -> dict[str, float]:
+        made = generate(folder, n, asked, plain)
+        return {"sentences": made.sentences, "disk_mb": made.unpacked_bytes / 1e6}
+
+    return work
+
+
+def indexing(folder: Path, n: int) -> Work:
+    def work() -> dict[str, float]:
+        done = index_corpus(folder / "pages.zip", folder / "index") / n
+        return {"done": done, "disk_mb": (folder / "index/pages.sqlite").stat().st_size / 1e6}
+
+    return work
+
+
+def finding(folder: Path, n: int, sentences: bool) -> Work:
+    """Opening the index is part of the work. `done` is the share of claims that got their page."""
+    rows = _asked(folder, n)
+    _uncache(folder)
+
+    def pages(text: str, index: PageIndex) -> list[str]:
+        if sentences:
+            return [found.id.page for found in retrieve(text, index, RETRIEVAL)]
+        return find_pages(text, index, RETRIEVAL.pages)
+
+    def work() -> dict[str, float]:
+        index = PageIndex(folder / "index")
+        return {
+            "done": sum(row.text("page") in pages(row.text("claim"), index) for row in rows) / n
+        }
+
+    return work
+
+
+def answering(folder: Path, n: int, command: str, model: Path) -> Work:
+    """The whole command, less the import of torch. `done` is the share of rows answered."""
+    from fvstudy import Classifier, Verifier  # noqa: F401
+
+    given, out = folder / "given.jsonl", folder / "answers.jsonl"
+    write_rows([row.written for row in _asked(folder, n)], given)
+    corpus = ["--corpus", str(folder / "index")] if command == "verify" else []
+    _uncache(folder)
+
+    def work() -> dict[str, float]:
+        if main([command, str(given), "--model", str(model), "-o", str(out), *corpus]):
+            raise StudyError(f"fvstudy {command} failed")
+        return {"done": sum(row.has("predicted_label") for row in read_rows(out, [])) / n}
+
+    return work
