@@ -14,6 +14,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**31, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
+Precision = Literal["auto", "fp32", "bf16"]
 
 
 class Section(BaseModel):
@@ -60,7 +61,7 @@ def _describe(section: str, fault: Any) -> str:
 class RuntimeSettings(Section):
     key = "runtime"
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    precision: Literal["auto", "fp32", "bf16"] = "auto"  # auto: bf16 where hardware has it
+    precision: Precision = "auto"  # auto: bf16 where hardware has it
     processes: Count | None = None  # null: one for each GPU, and 1 on a CPU
 
 

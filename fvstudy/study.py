@@ -3,15 +3,19 @@
 import hashlib
 import os
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ConfigDict
 
 from fvstudy.settings import Section
+from fvstudy.storage import DRAFT
 
 SETTINGS_VARIABLE = "FVSTUDY_SETTINGS"
 NOTEBOOK_VARIABLE = "FVSTUDY_NOTEBOOK"
+STAGE_VARIABLE = "FVSTUDY_STAGE"
+CHECKPOINTS = "work/checkpoints"  # a folder for each stage, until it has finished
 SectionType = TypeVar("SectionType", bound=Section)
 
 
@@ -57,10 +61,14 @@ class Study:
             return None
         modules = [sys.modules[key] for key in sorted(sys.modules) if key.startswith("fvstudy.")]
         files = [Path(notebook), *(Path(str(module.__file__)) for module in modules)]
-        for path in inputs:
-            files += sorted(path.rglob("*")) if path.is_dir() else [path]
-        key = hashlib.sha256(repr(self._sections_read).encode())
+        models = [Path(own.model) for own in self._sections_read if hasattr(own, "model")]
+        for path in (*inputs, *models):
+            within = (f for f in path.rglob("*") if DRAFT not in str(f.relative_to(path)))
+            files += sorted(within) if path.is_dir() else [path]
+        libraries = [version(library) for library in ("numpy", "torch", "transformers")]
+        key = hashlib.sha256(repr([self._sections_read, libraries]).encode())
         for path in filter(Path.is_file, files):
             with path.open("rb") as file:
                 key.update(hashlib.file_digest(file, "sha256").digest())
-        return self.work / "checkpoints" / name / f"{key.hexdigest()[:20]}.safetensors"
+        stage = self.folder / CHECKPOINTS / os.environ.get(STAGE_VARIABLE, "")
+        return stage / name / f"{key.hexdigest()[:20]}.safetensors"

@@ -97,4 +97,3 @@ def test_interrupted_training_resumes_to_the_same_weights(tmp_path, save_every_s
     assert next(calls) == 2
     assert same_weights(resumed, unbroken)
     assert curve == unbroken_curve
-    assert not path.exists()

@@ -1,6 +1,7 @@
 """Runs the fine-tuned encoder once over every claim and candidate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,21 +14,39 @@ from fvstudy.evidence.vectors import KIND, Vectors
 from fvstudy.storage import versioned_folder
 
 
+@contextmanager
+def _array(
+    path: Path, dtype: type, *shape: int
+) -> Iterator[Callable[[Iterable[int], np.ndarray], None]]:
+    """Gives a function that writes rows. Through a map, a full disk would kill the process."""
+    header = open_memmap(path, "w+", dtype, shape).offset
+
+    def write(rows: Iterable[int], values: np.ndarray) -> None:
+        for row, own in zip(rows, values.astype(dtype), strict=True):
+            file.seek(header + row * own.nbytes)
+            file.write(own.tobytes())
+
+    with path.open("r+b") as file:
+        yield write
+
+
 def encode(encoder: SentenceEncoder, cases: Sequence[Case], folder: Path) -> Vectors:
     """Vectors go straight to `folder`, so that they need not fit in memory."""
     classifier = encoder.classifier
     width = classifier.model.config.hidden_size
     pairs = [encoder.text(case.claim.text, found) for case in cases for found in case.candidates]
-    with versioned_folder(folder, KIND) as draft:
-        claims = open_memmap(draft / "claims.npy", "w+", np.float16, (len(cases), width))
-        sentences = open_memmap(draft / "sentences.npy", "w+", np.float16, (len(pairs), width))
-        probabilities = np.empty((len(pairs), len(LABELS)), np.float32)
+    offsets = np.cumsum([0, *(len(case.candidates) for case in cases)])
+    with (
+        versioned_folder(folder, KIND) as draft,
+        _array(draft / "claims.npy", np.float16, len(cases), width) as claims,
+        _array(draft / "sentences.npy", np.float16, len(pairs), width) as sentences,
+        _array(draft / "probabilities.npy", np.float32, len(pairs), len(LABELS)) as probabilities,
+        _array(draft / "offsets.npy", np.int64, len(offsets)) as starts,
+    ):
+        starts(range(len(offsets)), offsets)
         for rows, _, vectors in classifier.infer([case.claim.text for case in cases], "claims"):
-            claims[rows] = vectors.numpy()
+            claims(rows, vectors.numpy())
         for rows, logits, vectors in classifier.infer(pairs, "candidates"):
-            sentences[rows], probabilities[rows] = vectors.numpy(), logits.softmax(-1).numpy()
-        claims.flush()
-        sentences.flush()
-        np.save(draft / "probabilities.npy", probabilities)
-        np.save(draft / "offsets.npy", np.cumsum([0, *(len(case.candidates) for case in cases)]))
+            sentences(rows, vectors.numpy())
+            probabilities(rows, logits.softmax(-1).numpy())
     return Vectors.open(folder)

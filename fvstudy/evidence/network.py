@@ -11,7 +11,7 @@ from fvstudy.data.records import LABELS
 from fvstudy.evidence.settings import AgentSettings, Variant
 from fvstudy.learning.checkpoint import copy_weights
 from fvstudy.runtime import Runtime, seed_torch
-from fvstudy.storage import read_manifest, versioned_folder
+from fvstudy.storage import existing, read_manifest, versioned_folder
 
 KIND = "agent"
 NONE = -1  # pads a sequence of sentences
@@ -141,5 +141,5 @@ class QNetwork(nn.Module):
         manifest = read_manifest(folder, KIND)
         settings = AgentSettings(**manifest["settings"])
         network = cls(manifest["variant"], manifest["input_width"], settings, runtime)
-        network.load_state_dict(load_file(folder / "model.safetensors"))
+        network.load_state_dict(load_file(existing(folder / "model.safetensors")))
         return network.eval()

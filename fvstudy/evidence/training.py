@@ -101,9 +101,8 @@ def train(
         if all(score >= point["dev_score"] for point in curve):
             best.update(copy_weights(network))
         curve.append({"updates": updates, "loss": fmean(losses), "dev_score": score})
-        checkpoint.save_if_due(epoch + 1, curve)
+        checkpoint.save_if_due(epoch + 1, curve, epoch + 1 == settings.epochs)
 
     network.load_state_dict(best)
     network.eval()
-    checkpoint.discard()
     return curve

@@ -6,9 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from fvstudy.storage import read_manifest
+from fvstudy.storage import damaged, existing, read_manifest
 
 KIND = "vectors"
+
+
+def _mapped(path: Path) -> np.ndarray:
+    try:
+        return np.load(existing(path), mmap_mode="r")
+    except (ValueError, EOFError) as error:
+        raise damaged(path, error) from None
 
 
 @dataclass(frozen=True)
@@ -22,7 +29,7 @@ class Vectors:
     def open(cls, folder: Path) -> "Vectors":
         """Memory-mapped: only the rows that are asked for are read."""
         read_manifest(folder, KIND)
-        return cls(*(np.load(folder / f"{part.name}.npy", mmap_mode="r") for part in fields(cls)))
+        return cls(*(_mapped(folder / f"{part.name}.npy") for part in fields(cls)))
 
     def __len__(self) -> int:
         return len(self.claims)
@@ -35,7 +42,9 @@ class Vectors:
         return slice(self.offsets[claim], self.offsets[claim + 1])
 
     def select(self, claims: Sequence[int]) -> "Vectors":
-        """Those of `claims`, in memory."""
+        """Those of `claims`, in memory; but all of them stay mapped."""
+        if list(claims) == list(range(len(self))):
+            return self
         spans = [np.arange(*self.offsets[claim : claim + 2]) for claim in claims]
         rows, offsets = np.concatenate(spans), np.cumsum([0, *map(len, spans)])
         return Vectors(self.claims[claims], self.sentences[rows], self.probabilities[rows], offsets)

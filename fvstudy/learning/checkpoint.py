@@ -1,20 +1,22 @@
 """The state from which killed training resumes: one safetensors file, replaced whole."""
 
 import json
-import shutil
+import os
+import sys
 import time
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from fvstudy.storage import replacing
 
-SECONDS_BETWEEN_SAVES = 120.0
+SECONDS_BETWEEN_SAVES = float(os.environ.get("FVSTUDY_CHECKPOINT_SECONDS", 120))
 Weights = dict[str, Tensor]
 
 
@@ -32,11 +34,20 @@ class Checkpoint:
         **tensors: Mapping[str, Tensor],
     ) -> None:
         self._path, self._optimizer, self._tensors = path, optimizer, tensors
+        # A name on the hub may come to stand for other weights.
+        self._start = _fingerprint(tensors.values()) if path else ""
         self._saved_at = time.monotonic()
+
+    def _can_resume(self, path: Path) -> bool:
+        try:
+            with safe_open(path, "pt") as file:
+                return file.metadata().get("start") == self._start
+        except (FileNotFoundError, SafetensorError):  # a power cut can leave it short
+            return False
 
     def restore(self) -> tuple[int, list[dict[str, float]]]:
         """The steps done and the learning curve so far."""
-        if self._path is None or not self._path.exists():
+        if self._path is None or not self._can_resume(self._path):
             return 0, []
         moments: dict[int, Weights] = {}
         with safe_open(self._path, "pt") as file:
@@ -48,10 +59,15 @@ class Checkpoint:
                     self._tensors[group][name].copy_(file.get_tensor(key))
             done, curve = json.loads(file.metadata()["progress"])
         self._optimizer.load_state_dict({**self._optimizer.state_dict(), "state": moments})
+        print(f"Resuming from {self._path}", file=sys.stderr)
         return done, curve
 
-    def save_if_due(self, done: int, curve: list[dict[str, float]]) -> None:
-        if self._path is None or time.monotonic() - self._saved_at < SECONDS_BETWEEN_SAVES:
+    def save_if_due(self, done: int, curve: list[dict[str, float]], is_last: bool) -> None:
+        """A long training's last step is kept too, until its stage has written its outputs."""
+        if self._path is None:
+            return
+        is_due = time.monotonic() - self._saved_at >= SECONDS_BETWEEN_SAVES
+        if not (is_due or (is_last and self._path.exists())):
             return
         groups: dict[Any, Any] = {**self._tensors, **self._optimizer.state_dict()["state"]}
         flat = {
@@ -59,11 +75,16 @@ class Checkpoint:
             for group, tensors in groups.items()
             for name, value in tensors.items()
         }
+        for stale in set(self._path.parent.glob("*.safetensors")) - {self._path}:
+            stale.unlink(missing_ok=True)  # this run's, under other settings
         with replacing(self._path) as draft:
-            save_file(flat, draft, {"progress": json.dumps([done, curve])})
+            save_file(flat, draft, {"progress": json.dumps([done, curve]), "start": self._start})
         self._saved_at = time.monotonic()
 
-    def discard(self) -> None:
-        """Remove this run's checkpoint, and those that it left under other settings."""
-        if self._path is not None:
-            shutil.rmtree(self._path.parent, ignore_errors=True)
+
+def _fingerprint(groups: Iterable[Mapping[str, Tensor]]) -> str:
+    total = 0
+    for tensors in groups:
+        for tensor in tensors.values():
+            total = zlib.crc32(tensor.detach().cpu().flatten().numpy().data, total)
+    return str(total)

@@ -1,12 +1,13 @@
-"""The training loop of the small networks that learn from cached numbers in seconds."""
+"""The training loop of the small networks that learn from cached numbers."""
 
 from collections.abc import Callable
+from pathlib import Path
 from statistics import fmean
 
 import torch
 from torch import Tensor, nn
 
-from fvstudy.learning.checkpoint import copy_weights
+from fvstudy.learning.checkpoint import Checkpoint, copy_weights
 from fvstudy.progress import progress
 from fvstudy.runtime import seed_torch
 from fvstudy.settings import EpochSettings
@@ -19,14 +20,16 @@ def train_epochs(
     dev_score: Callable[[], float],
     settings: EpochSettings,
     seed: int,
+    checkpoint_path: Path | None = None,
 ) -> list[dict[str, float]]:
     """`loss_of` gets batches of `rows`. Keeps the epoch that is best on dev; returns the curve."""
     optimizer = torch.optim.AdamW(
         model.parameters(), weight_decay=settings.weight_decay, fused=True
     )
     best = copy_weights(model)
-    curve: list[dict[str, float]] = []
-    for epoch in progress(range(settings.epochs), "epochs"):
+    checkpoint = Checkpoint(checkpoint_path, optimizer, model=model.state_dict(), best=best)
+    done, curve = checkpoint.restore()
+    for epoch in progress(range(done, settings.epochs), "epochs", done):
         seed_torch(seed, epoch)
         optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - epoch / settings.epochs)
         model.train()
@@ -41,7 +44,9 @@ def train_epochs(
         model.eval()
         score = dev_score()
         if all(score >= point["dev_score"] for point in curve):
-            best = copy_weights(model)
+            best.update(copy_weights(model))
         curve.append({"epoch": epoch + 1, "loss": fmean(losses), "dev_score": score})
+        checkpoint.save_if_due(epoch + 1, curve, epoch + 1 == settings.epochs)
     model.load_state_dict(best)
+    model.eval()
     return curve

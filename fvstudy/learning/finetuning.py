@@ -98,9 +98,8 @@ def finetune(
                 seen, loss = sum(map(len, batches[: step + 1])), float(running[0] / running[1])
                 curve.append({"examples": seen, "loss": loss, "dev_score": score})
                 running.zero_()
-            checkpoint.save_if_due(step + 1, curve)
+            checkpoint.save_if_due(step + 1, curve, step + 1 == steps)
         if leads:
-            checkpoint.discard()
             yield best, curve
 
     ((best, curve),) = train() if runtime.processes == 1 else in_processes(train, runtime)

@@ -6,6 +6,7 @@ data, and functions defined in cells. It goes through a pipe of our own, and is 
 
 import io
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -111,9 +112,10 @@ def _unpack(message: bytes) -> Any:
     return torch.load(io.BytesIO(message), place, weights_only=False)
 
 
-def _exit_with_parent(pipe: Connection) -> None:
+def _exit_with_parent(pipe: Connection, meeting: str) -> None:
     with suppress(EOFError, OSError):
         pipe.recv_bytes()
+    shutil.rmtree(meeting, ignore_errors=True)
     os._exit(1)
 
 
@@ -135,7 +137,7 @@ def _join(device: str, backend: str, meeting: str) -> None:
 def _serve(descriptor: str, device: str, backend: str, meeting: str) -> None:
     pipe = Connection(int(descriptor))
     message = pipe.recv_bytes()
-    watcher = threading.Thread(target=_exit_with_parent, args=[pipe])
+    watcher = threading.Thread(target=_exit_with_parent, args=[pipe, meeting])
     watcher.start()
     try:
         _join(device, backend, meeting)

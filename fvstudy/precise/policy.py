@@ -14,7 +14,7 @@ from fvstudy.precise.settings import PolicySettings
 from fvstudy.precise.steps import Held
 from fvstudy.precise.tree import ROOT, Tree
 from fvstudy.runtime import seed_torch
-from fvstudy.storage import read_manifest, versioned_folder
+from fvstudy.storage import existing, read_manifest, versioned_folder
 
 KIND = "policy"
 NEI = LABELS.index(Label.NEI)
@@ -104,5 +104,5 @@ class Policy(nn.Module):
     def load(cls, folder: Path) -> "Policy":
         manifest = read_manifest(folder, KIND)
         policy = cls(PolicySettings(**manifest["settings"]), manifest["seed"], manifest["may_stop"])
-        policy.load_state_dict(load_file(folder / "model.safetensors"))
+        policy.load_state_dict(load_file(existing(folder / "model.safetensors")))
         return policy.eval()

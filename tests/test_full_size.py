@@ -1,0 +1,60 @@
+"""Vectors of the paper's size, in a sparse file, are never held in memory."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT
+
+# Each step runs with the process's own memory capped. A read-only map does not count against it.
+STEPS = """
+import dataclasses, resource, sys, pathlib
+import numpy as np, psutil, torch
+from numpy.lib.format import open_memmap
+from fvstudy.data.records import LABELS
+from fvstudy.evidence import baselines, beam, encoding, policy, training
+from fvstudy.evidence.environment import Environment, action_reward
+from fvstudy.evidence.network import QNetwork
+from fvstudy.evidence.settings import AgentSettings
+from fvstudy.evidence.vectors import KIND, Vectors
+from fvstudy.runtime import Runtime
+from fvstudy.storage import versioned_folder
+from tests.helpers import case
+
+CLAIMS, CANDIDATES, WIDTH, ROOM = 145_000, 40, 1024, 2**30
+folder, rows = pathlib.Path(sys.argv[1]), CLAIMS * CANDIDATES
+torch.set_num_threads(1)
+with versioned_folder(folder, KIND) as draft:
+    open_memmap(draft / "claims.npy", "w+", np.float16, (CLAIMS, WIDTH))
+    open_memmap(draft / "probabilities.npy", "w+", np.float32, (rows, 3))
+    np.save(draft / "offsets.npy", np.arange(0, rows + 1, CANDIDATES))
+    with encoding._array(draft / "sentences.npy", np.float16, rows, WIDTH) as write:
+        write([rows - 1], np.ones((1, WIDTH)))
+cases = [case(LABELS[0], CANDIDATES, [0])] * 16
+environment = Environment(cases, 2)
+limit = psutil.Process().memory_info().data + ROOM
+resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+
+vectors = Vectors.open(folder).select(range(CLAIMS))
+assert vectors.sentences.nbytes > 11 * ROOM and vectors.sentences[-1].all()
+settings = AgentSettings(width=8, layers=1, feedforward=8, max_evidence=2, epochs=1)
+network, probe = QNetwork("T-A", WIDTH, settings, Runtime()), vectors.select([0, CLAIMS - 1])
+training.train(network, vectors, environment, action_reward, lambda: 0.0, 0)
+beam.verifier_loss(network, vectors, environment, environment.playable).backward()
+policy.roll_out(network, probe), beam.search(network, probe, [2])
+first = dataclasses.replace(vectors, claims=vectors.claims[: len(cases)])
+baselines.above(first, baselines.top_k(cases, first, 5, 0.5), 0.5)
+try:
+    np.array(vectors.sentences)
+except MemoryError:
+    print("only loading them whole fails")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
+def test_the_agent_the_beam_and_the_baselines_work_in_a_gigabyte(tmp_path):
+    command = [sys.executable, "-c", STEPS, tmp_path / "vectors"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout == "only loading them whole fails\n", done.stderr

@@ -1,0 +1,190 @@
+"""Outputs are whole or absent, whatever stops the writer; a stored model that is not is refused."""
+
+import re
+import resource
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from fvstudy.data.records import STANCES, Pair
+from fvstudy.errors import StudyError
+from fvstudy.evidence.cases import Case
+from fvstudy.evidence.encoding import encode
+from fvstudy.evidence.settings import RetrieveSettings
+from fvstudy.evidence.vectors import Vectors
+from fvstudy.learning.stored import open_model
+from fvstudy.precise.policy import Policy
+from fvstudy.precise.reader import Reader
+from fvstudy.precise.selector import Selector
+from fvstudy.precise.settings import PolicySettings, ReaderSettings, SelectorSettings, TreeSettings
+from fvstudy.precise.verifier import Verifier, pack_verifier
+from fvstudy.runtime import Runtime
+from fvstudy.selected.classifier import Classifier
+from fvstudy.selected.model import KIND, start_reader
+from fvstudy.selected.relatedness import Relatedness
+from fvstudy.selected.settings import RelatednessSettings, SelectedSettings
+from fvstudy.selected.wording import Wording
+from fvstudy.storage import (
+    DRAFT,
+    FORMAT_VERSION,
+    MANIFEST,
+    load_json,
+    load_records,
+    replacing,
+    save_json,
+    save_records,
+    versioned_folder,
+)
+from fvstudy.transfer.settings import SupersenseSettings, TyperSettings
+from fvstudy.transfer.supersenses import SupersenseTagger
+from fvstudy.transfer.typer import Typer
+from tests.learners import SCHEDULE, WORDS, random_cases, start_encoder
+
+WRITER = """
+import sys, pathlib
+from fvstudy.storage import versioned_folder
+for _ in range(int(sys.argv[3])):
+    with versioned_folder(pathlib.Path(sys.argv[1]), "run", writer=sys.argv[2]) as draft:
+        (draft / sys.argv[2]).touch()
+        print(flush=True)
+        sys.stdin.read()
+"""
+
+
+def writer(target, name, times, stdin):
+    command = [sys.executable, "-c", WRITER, target, name, str(times)]
+    return subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE)
+
+
+def test_a_draft_is_left_alone_while_its_writer_lives_and_removed_after_a_kill(tmp_path):
+    with writer(tmp_path / "run", "first", 1, subprocess.PIPE) as process:
+        process.stdout.readline()
+        save_json(1, tmp_path / "other.json")
+        assert len(list(tmp_path.glob(f"{DRAFT}*/new/run/first"))) == 1
+        process.kill()
+    save_json(2, tmp_path / "other.json")
+    assert [path.name for path in tmp_path.iterdir()] == ["other.json"]
+
+
+def test_writers_of_one_folder_all_succeed_and_leave_one_writers_files(tmp_path):
+    processes = [writer(tmp_path / "run", name, 150, subprocess.DEVNULL) for name in "abc"]
+    assert [(process.communicate(), process.returncode)[1] for process in processes] == [0] * 3
+    last = load_json(tmp_path / "run" / MANIFEST)["writer"]
+    assert {path.name for path in tmp_path.rglob("*")} == {"run", last, MANIFEST}
+
+
+@contextmanager
+def no_file_above(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("kind", ["model", "tokenizer", "vectors", "records", "json", "copy"])
+def test_without_room_the_old_output_stays_and_one_line_says_why(tiny_model, tmp_path, kind):
+    encoder, cases, target = start_encoder(tiny_model, Runtime()), random_cases(9), tmp_path / "out"
+
+    def drafted(write):
+        with replacing(target) as draft:
+            write(draft)
+
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    write = {
+        "model": lambda: encoder.save(target),
+        "tokenizer": lambda: drafted(encoder.classifier.tokenizer.save_pretrained),
+        "vectors": lambda: encode(encoder, cases, target),
+        "records": lambda: drafted(lambda draft: save_records(cases, draft / "cases.parquet")),
+        "json": lambda: save_json(list(range(999)), target),
+        "copy": lambda: drafted(lambda draft: shutil.copytree(tiny_model, draft)),
+    }[kind]
+    write()
+    before = contents()
+    with pytest.raises(StudyError) as raised, no_file_above(1500):
+        write()
+    assert str(raised.value) == f"{target} was not written: File too large; make room and retry"
+    assert contents() == before
+
+
+@pytest.fixture(scope="module")
+def stored(tiny_model, tmp_path_factory):
+    """An untrained model of each kind that a user is given, and the cached stages' files."""
+    folder, runtime = tmp_path_factory.mktemp("stored"), Runtime()
+    ranking, reading = (
+        own(model=tiny_model, **SCHEDULE) for own in (SelectorSettings, ReaderSettings)
+    )
+    Selector.start(ranking, runtime).save(folder / "selector", ranking)
+    Reader.start(reading, runtime).save(folder / "reader", reading)
+    policy = Policy(PolicySettings(epochs=1, learning_rate=1))
+    pack_verifier(folder / "verifier", folder, policy, RetrieveSettings(), TreeSettings())
+    pairs = [Pair(str(n), "other", WORDS[n], stance) for n, stance in enumerate(STANCES)]
+    settings = SelectedSettings(model=tiny_model)
+    with versioned_folder(folder / "classifier", KIND, settings=settings.model_dump()) as draft:
+        gate = Relatedness.fit(pairs, RelatednessSettings(model=tiny_model), runtime)
+        gate.save(draft / "relatedness")
+        shutil.copytree(folder / "selector", draft / "selector")
+        start_reader(settings, "plain", runtime, 0).save(draft / "reader", "fnc", 0)
+        Wording(*np.zeros((3, 2))).save(draft / "wording.safetensors")
+    Typer.start(TyperSettings(model=tiny_model), runtime).save(folder / "typer")
+    SupersenseTagger.start(SupersenseSettings(model=tiny_model), runtime).save(folder / "senses")
+    encode(start_encoder(tiny_model, runtime), random_cases(3), folder / "vectors")
+    save_records(random_cases(3), folder / "records/cases.parquet")
+    return folder
+
+
+LOADERS = {
+    "verifier": lambda folder: Verifier(folder, "fp32"),
+    "classifier": lambda folder: Classifier(folder, "fp32"),
+    "typer": lambda folder: Typer.load(folder, Runtime()),
+    "senses": lambda folder: SupersenseTagger.load(folder, Runtime()),
+    "vectors": Vectors.open,
+    "records": lambda folder: load_records(Case, folder / "cases.parquet"),
+}
+
+
+@pytest.mark.parametrize("kind", LOADERS)
+def test_any_file_cut_short_is_refused_by_name(stored, kind):
+    files = [path for path in (stored / kind).rglob("*") if path.is_file()]
+    for path in files:
+        whole = path.read_bytes()
+        for size in (0, len(whole) - 3):
+            path.write_bytes(whole[:size])
+            with pytest.raises(StudyError, match=re.escape(f"{path} is damaged")):
+                LOADERS[kind](stored / kind)
+        path.write_bytes(whole)
+    assert files
+    LOADERS[kind](stored / kind)
+
+
+@pytest.mark.parametrize("kind", ["verifier", "classifier", "typer", "senses"])
+def test_any_part_of_a_newer_format_is_refused_by_name(stored, kind):
+    for path in [stored / kind / MANIFEST, *(stored / kind).glob(f"*/{MANIFEST}")]:
+        manifest = load_json(path)
+        save_json(manifest | {"format_version": FORMAT_VERSION + 1}, path)
+        with pytest.raises(StudyError, match=re.escape(f"{path.parent} has format version")):
+            LOADERS[kind](stored / kind)
+        save_json(manifest, path)
+
+
+def test_a_verifier_that_lacks_any_file_is_refused_with_its_place(stored):
+    for path in [path for path in (stored / "verifier").rglob("*") if path.is_file()]:
+        moved = path.rename(stored / "moved")
+        with pytest.raises(StudyError, match=re.escape(str(path.parent))):
+            LOADERS["verifier"](stored / "verifier")
+        moved.rename(path)
+
+
+def test_a_model_is_opened_only_with_a_manifest_and_a_known_precision(stored):
+    assert open_model(stored / "verifier", "verifier", "fp32")[1].precision == "fp32"
+    with pytest.raises(StudyError, match="holds no model; `make verifier` builds"):
+        open_model(stored, "verifier", "fp32")
+    with pytest.raises(StudyError, match='precision "fp16" is not one of auto, fp32, bf16'):
+        open_model(stored / "verifier", "verifier", "fp16")
