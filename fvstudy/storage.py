@@ -128,7 +128,7 @@ def save_records(records: Sequence[Any], path: Path) -> None:
     from datasets import Dataset
     from pyarrow import parquet
 
-    rows = TypeAdapter(Any).dump_python(list(records), mode="json")
+    rows = TypeAdapter[Any](Any).dump_python(list(records), mode="json")
     with replacing(path) as draft:
         parquet.write_table(Dataset.from_list(rows).data.table, draft, compression="zstd")
 
