@@ -67,7 +67,7 @@ def test_a_dump_is_read_as_before_whatever_lies_beside_it(tmp_path):
 
 
 def test_pages_of_one_title_are_all_kept(tmp_path):
-    rows = [{"title": "The minutes", "text": "Alpha.", **own} for own in ({}, {"id": "b"}, {})]
+    rows = [{"title": "The\xa0minutes", "text": "Alpha.", **own} for own in ({}, {"id": "b"}, {})]
     assert list(contents(write_jsonl(tmp_path / "p.jsonl", *rows))) == [
         "The_minutes", "The_minutes_(b)", "The_minutes_(3)"
     ]  # fmt: skip
@@ -76,7 +76,7 @@ def test_pages_of_one_title_are_all_kept(tmp_path):
 
 
 def test_markdown_loses_its_markup_and_keeps_its_text():
-    text = "---\ntags: x\n---\n# Kiln\nIt is **hot**, see\n[this](u) <b>.\n\n- one\n- two\n\n"
+    text = "---\ntags: x\n---\n#\xa0Kiln\nIt is **hot**, see\n[this](u) <b>.\n\n- one\n- two\n\n"
     assert markdown_sentences(text + "|a|b|\n|-|-|\n|1|2|") == [
         "Kiln", "It is hot, see this <b>.", "one", "two", "a b", "1 2"
     ]  # fmt: skip
@@ -96,6 +96,7 @@ def test_lists_end_sentences_and_endless_text_is_cut_without_loss():
         ("a.jsonl", b'{"text": "No name."}', 'line 1: a page needs a "title" or an "id"'),
         ("a.jsonl", b'{"id": 1, "text": "A."}\n{"id": 2}', 'line 2: "text" is missing'),
         ("a.jsonl", b"[", r"a\.jsonl, line 1: expected one JSON object"),
+        ("a.txt", "Fine.".encode("utf-16-le"), "line 1: there is a NUL byte"),
         ("a.pdf", b"%PDF", "no pages found"),
     ],
 )

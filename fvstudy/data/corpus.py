@@ -85,6 +85,7 @@ def _whole(file: File) -> str:
 
 def _free_title(title: str, qualifier: str, taken: set[str]) -> str:
     """A second `Minutes` is `Minutes_(its id)`, or else has its number among the pages."""
+    title = " ".join(title.encode(errors="replace").decode().split())  # a name may be any bytes
     qualifiers = chain([qualifier] if qualifier else [], count(len(taken) + 1))
     titles = map(page_title, chain([title], (f"{title} ({own})" for own in qualifiers)))
     return next(own for own in titles if own not in taken)

@@ -43,8 +43,10 @@ class File(NamedTuple):
             with io.TextIOWrapper(self.open(), "utf-8-sig", "surrogateescape", "") as text:
                 for number, line in enumerate(iter(partial(text.readline, limit + 1), ""), 1):
                     place = f"{self.place}, line {number}"
-                    if "\0" in line or (not line.isascii() and _BAD_BYTE.search(line)):
+                    if not line.isascii() and _BAD_BYTE.search(line):
                         raise StudyError(f"{place}: the file is not UTF-8 text; save it as UTF-8")
+                    if "\0" in line:
+                        raise StudyError(f"{place}: there is a NUL byte; save it as UTF-8 text")
                     yield limits.check_length(line, limit, place)
         except OSError as error:
             raise StudyError(f"{self.place}: {error.strerror or error}") from None

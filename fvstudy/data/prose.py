@@ -34,7 +34,8 @@ def _pieces(sentence: str) -> list[str]:
 
 def markdown_sentences(text: str) -> list[str]:
     """Without the markup. A heading, a list's item and a table's row each stand alone."""
-    return plain_sentences("".join(_markdown_text(_FRONT_MATTER.sub("", text))))
+    body = _FRONT_MATTER.sub("", text).replace("\xa0", " ")
+    return plain_sentences("".join(_markdown_text(body)))
 
 
 def _markdown_text(text: str) -> Iterator[str]:

@@ -75,6 +75,6 @@ class Verifier:
         )
 
     def _case(self, claim: Claim, index: PageIndex) -> Case:
-        text = claim.text[:READ_CHARACTERS]
+        text = claim.text[:READ_CHARACTERS].replace("\xa0", " ")
         found = retrieve(text, index, self._retrieval)[:MOST_CANDIDATES]
         return Case(Claim(claim.id, text), found if is_about(text, found) else ())
