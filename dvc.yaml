@@ -1,4 +1,4 @@
-# One pipeline for every profile: profiles/*/dvc.yaml link to this file, and paths without ${root}
+# One pipeline for every profile: profiles/*/dvc.yaml are its copies, and paths without ${root}
 # are inside the profile's folder. A stage depends on its notebook, the modules that the notebook
 # imports and its own sections of params.yaml; tests/test_layout.py holds these lists to that.
 # Outputs with `cache: false` are kept in git.

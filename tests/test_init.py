@@ -10,7 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from fvstudy.cli import main
-from fvstudy.pipeline.scaffold import create_study
+from fvstudy.pipeline.scaffold import copy_pipeline, create_study
 from tests.helpers import ROOT, SAMPLE
 from tests.installed import init, install, shell
 
@@ -96,6 +96,31 @@ def test_init_commits_none_of_the_users_files_and_nothing_in_their_repository(
     untracked = shell(tmp_path, "git ls-files --others --exclude-standard").split()
     assert "notes.txt" in untracked
     assert ("dvc.yaml" in untracked) == own_repository
+
+
+@pytest.mark.slow
+def test_dvc_reads_every_profiles_scores_from_a_commit(study):
+    for profile, score in (("sample", 0.125), ("cpu", 0.375)):
+        (study / "reports" / profile).mkdir(parents=True)
+        (study / "reports" / profile / "metrics.json").write_text(json.dumps({"f1": score}))
+    shell(study, "git add --all")
+    shell(study, "git -c user.name=a -c user.email=a@example.org commit --message scores")
+    shutil.rmtree(study / "reports")
+    shown = shell(study, "dvc exp show --md --drop .* --keep .*f1")
+    assert "0.125" in shown
+    assert "0.375" in shown
+
+
+def test_a_copy_or_a_link_of_the_pipeline_is_renewed_and_the_users_own_is_not(study):
+    linked, own = study / "profiles/paper/dvc.yaml", study / "profiles/own/dvc.yaml"
+    shutil.copytree(linked.parent, own.parent)
+    own.write_text("stages: {}")
+    linked.unlink()
+    linked.symlink_to("../../dvc.yaml")
+    set_data_command(study, "changed")
+    copy_pipeline(study)
+    assert stages(study / "profiles/cpu") == stages(linked.parent) == stages(study)
+    assert (linked.is_symlink(), own.read_text()) == (False, "stages: {}")
 
 
 @contextmanager

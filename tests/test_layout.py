@@ -9,6 +9,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from fvstudy.config import Settings
+from fvstudy.pipeline.scaffold import COPY_MARK
 from tests.helpers import ROOT
 
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
@@ -48,6 +49,12 @@ def modules_used(path):
 
 def test_every_numbered_notebook_is_a_stage():
     assert sorted(STAGES) == [path.name for path in NOTEBOOKS if path.name[0].isdigit()]
+
+
+@pytest.mark.parametrize("profile", ["cpu", "paper"])
+def test_a_profile_has_a_current_copy_of_the_pipeline(profile):
+    copy = (ROOT / "profiles" / profile / "dvc.yaml").read_bytes()
+    assert copy == COPY_MARK + (ROOT / "dvc.yaml").read_bytes(), "`fvstudy run check` renews it"
 
 
 @pytest.mark.parametrize("name", STAGES)

@@ -206,7 +206,7 @@ def test_an_experiment_reruns_just_what_its_setting_reaches(study):
     manifest = json.loads((study / "work/agent/T-A-0/fvstudy.json").read_text())
     assert manifest["settings"]["learning_rate"] == 0.00001
     shown = shell(study, "dvc exp show --md --drop .* --keep Experiment|T-A.dev")
-    assert "slower" in shown
+    assert re.search(r"\[slower\] +\| [01]", shown), shown
     assert "T-A.dev.f1" in shown
     shell(study, "dvc plots diff HEAD slower")
     plots = (study / "dvc_plots/index.html").read_text()

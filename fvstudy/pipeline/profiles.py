@@ -11,7 +11,7 @@ from fvstudy.data.settings import DataSettings
 from fvstudy.data.sources import FEVER_FOLDERS, FNC_FOLDERS
 from fvstudy.errors import StudyError
 from fvstudy.pipeline.lock import claim_study
-from fvstudy.pipeline.scaffold import link_library
+from fvstudy.pipeline.scaffold import copy_pipeline, link_library
 from fvstudy.pipeline.upgrade import add_new_settings
 from fvstudy.storage import replacing
 from fvstudy.study import Study
@@ -39,6 +39,7 @@ def prepare(settings_path: Path, data: Path | None = None) -> Study:
     settings, study = Settings.read(settings_path), Study(settings_path)
     if "DVC_STAGE" not in os.environ:  # the check stage is part of a run already
         claim_study(study.root.resolve())
+        copy_pipeline(study.root)
     link_library(study.root)
     if added := add_new_settings(settings_path):
         print(f"{settings_path}: added this release's settings: {', '.join(added)}", flush=True)

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from fvstudy.errors import StudyError
+from fvstudy.storage import replacing
 
 LIBRARY = Path(__file__).resolve().parent.parent
 # In the repository these are links to the files at its root; a wheel holds their content.
@@ -20,8 +21,9 @@ COPIES = {
     ".dvc/config": "dvc-config",
     ".dvc/.gitignore": "dvc-gitignore",
 }
+COPY_MARK = b"# A copy of ../../dvc.yaml. Edit that one: `fvstudy run` renews this.\n"
 HEADER = """\
-# One pipeline for every profile: profiles/*/dvc.yaml link to this file, and paths without ${root}
+# One pipeline for every profile: profiles/*/dvc.yaml are its copies, and paths without ${root}
 # are inside the profile's folder. A stage depends on its notebook, its own sections of params.yaml
 # and ${root}/fvstudy, a link to the installed library that `fvstudy run` keeps up to date.
 # Outputs with `cache: false` are kept in git.
@@ -58,6 +60,19 @@ def link_library(root: Path) -> None:
         link.symlink_to(LIBRARY, target_is_directory=True)
 
 
+def copy_pipeline(root: Path) -> None:
+    """DVC cannot read a commit in which a dvc.yaml is a link, and so could compare no experiments.
+
+    A file without the mark is the user's own, and stays.
+    """
+    for settings in root.glob("profiles/*/params.yaml"):
+        path, wanted = settings.with_name("dvc.yaml"), COPY_MARK + (root / "dvc.yaml").read_bytes()
+        found = path.read_bytes() if path.exists() and not path.is_symlink() else COPY_MARK
+        if found != wanted and found.startswith(COPY_MARK):
+            with replacing(path) as draft:
+                draft.write_bytes(wanted)
+
+
 def _lay_out(root: Path) -> None:
     notebooks = [f"notebooks/{path.name}" for path in TEMPLATE.glob("notebooks/*.ipynb")]
     for name, source in (COPIES | {name: name for name in notebooks}).items():
@@ -65,8 +80,7 @@ def _lay_out(root: Path) -> None:
         shutil.copyfile(TEMPLATE / source, root / name)
     pipeline = _on_the_whole_library((TEMPLATE / "pipeline.yaml").read_text("utf-8"))
     (root / "dvc.yaml").write_text(pipeline, "utf-8")
-    for profile in root.glob("profiles/*"):
-        (profile / "dvc.yaml").symlink_to("../../dvc.yaml")
+    copy_pipeline(root)
     ignored = (TEMPLATE / "gitignore").read_text("utf-8")
     ignored += f"\n# The link to the installed library.\n/{LIBRARY.name}\n"
     (root / ".gitignore").write_text(ignored, "utf-8")
