@@ -12,6 +12,7 @@ from fvstudy.evidence.settings import (
     RetrieveSettings,
 )
 from fvstudy.grid import GridSettings
+from fvstudy.own.settings import OwnSettings
 from fvstudy.precise.settings import PolicySettings, ReaderSettings, SelectorSettings, TreeSettings
 from fvstudy.selected.settings import RelatednessSettings, SelectedSettings
 from fvstudy.settings import RuntimeSettings
@@ -50,10 +51,21 @@ class Settings(Place):
     zero_shot: ZeroShotSettings = ZeroShotSettings()
     relatedness: RelatednessSettings = RelatednessSettings()
     selected: SelectedSettings = SelectedSettings()
+    own: OwnSettings = OwnSettings()
     grid: GridSettings
 
     @model_validator(mode="after")
     def _the_sweep_has_its_masks(self) -> Self:
         if self.grid.sweeps and self.sweep.scheme not in self.grid.schemes:
             raise ValueError(f"sweep.scheme is {self.sweep.scheme}; add it to grid.schemes")
+        return self
+
+    @model_validator(mode="after")
+    def _own_data_has_its_runs(self) -> Self:
+        for source in self.grid.sources:
+            if source not in self.own.domains:
+                known = ", ".join(self.own.domains)
+                raise ValueError(f'grid names the source "{source}", which is not one of {known}')
+        if self.own.claims and not self.grid.verifiers:
+            raise ValueError("own.claims need the verifier; set grid.verifiers to [precise]")
         return self

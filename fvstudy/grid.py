@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from fvstudy.evidence.settings import parse_agent
 from fvstudy.selected.settings import SelectedRun
 from fvstudy.settings import Count, Positive, Section, Seed
+from fvstudy.transfer.labels import SOURCES
 from fvstudy.transfer.settings import Domain, Scheme, system_name
 
 
@@ -36,6 +37,13 @@ class GridSettings(Section):
     @property
     def sweeps(self) -> list[str]:
         return [f"{source}-{w}" for source in self.sweep_sources for w in self.sweep_weights]
+
+    @property
+    def sources(self) -> list[str]:
+        """Every domain that some run trains on. The paper's two always have their baselines."""
+        named = [run.source for run in self.classifiers.values()]
+        named += [SelectedRun.parse(name).source for name in self.selected]
+        return list(dict.fromkeys([*SOURCES, *named, *self.sweep_sources]))
 
     @property
     def agent_runs(self) -> list[str]:

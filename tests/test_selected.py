@@ -54,7 +54,8 @@ def folder(tiny_model, tmp_path_factory):
         ("A poet was Ada Lovelace's father.", "Ada Lovelace"),
         ("Apollo 11, a mission, flew.", "Apollo 11"),
         ("Émile Zola is French.", "Émile Zola"),
-        ("Whale Swims up the River to Seville", ""),
+        ("Ada has been in Paris.", "Ada"),
+        ("Whale Swims into the River to Seville", ""),
         ("nobody saw a whale", ""),
     ],
 )

@@ -45,6 +45,11 @@ def test_the_paper_profile_has_the_defaults():
         ("selected: [lex-fever-0", "selected: [lex-fever", "is not METHOD-SOURCE-SEED"),
         ("kept: [lex-fever-0]", "kept: [lex-fever-1]", "not among the selected runs"),
         ("verifiers: [precise]", "verifiers: []", "the selected runs need the selector"),
+        ("ts-fnc-0]", "ts-mine-0]", 'the source "mine", which is not one of fever, fnc'),
+        ("pairs: {}", "pairs: {fnc: {path: a, labels: {y: agree, n: disagree}}}", "itself uses"),
+        ("pairs: {}", "pairs: {a-b: {path: a, labels: {y: agree, n: disagree}}}", "lower-case"),
+        ("pairs: {}", "pairs: {a: {path: a, labels: {y: agree, n: no}}}", 'n is mapped to "no"'),
+        ("pairs: {}", "pairs: {a: {path: a, labels: {y: agree, n: SUPPORTS}}}", "mean one label"),
     ],
 )
 def test_a_bad_setting_is_refused_by_name(tmp_path, old, new, message):

@@ -24,6 +24,8 @@ class Stance(StrEnum):
 # Arrays have their label axis in these orders.
 LABELS = tuple(Label)
 STANCES = tuple(Stance)
+FEVER_LABEL = dict(zip(STANCES, (*LABELS, Label.NEI), strict=True))
+STANCE_OF = dict(zip(LABELS, STANCES, strict=False))
 
 
 @dataclass(frozen=True, order=True, slots=True)

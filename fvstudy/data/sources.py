@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fvstudy.data.download import Source, fetch
+from fvstudy.errors import StudyError
 
+SPLITS = ("train", "dev", "test")
 _FEVER_URL = "https://fever.ai/download/fever/"
 _FEVER_SHA256 = {
     "train.jsonl": "eba7e8f87076753f8494718b9a857827af7bf73e76c9e4b75420207d26e588b6",
@@ -27,7 +29,8 @@ _FNC_SHA256 = {
     ),
 }
 # In order of preference. Only the last of each is downloaded and held to its checksums.
-FEVER_FOLDERS = ("fever-sample", "fever-subset", "fever-official")
+OWN_CLAIMS = "own-claims"
+FEVER_FOLDERS = (OWN_CLAIMS, "fever-sample", "fever-subset", "fever-official")
 FNC_FOLDERS = ("fnc-sample", "fnc-1")
 
 
@@ -52,12 +55,29 @@ def _first_present(data: Path, names: tuple[str, ...]) -> Path:
     return next((data / name for name in names if (data / name).is_dir()), data / names[-1])
 
 
+def files_named(folder: Path, name: str) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.stem.lower() == name)
+
+
+def named_file(folder: Path, name: str) -> Path:
+    """The one of that name, in any format."""
+    found = files_named(folder, name)
+    if not found:
+        raise StudyError(f"{folder} holds nothing named {name}, such as {name}.csv or {name}.jsonl")
+    if found[1:]:
+        raise StudyError(f"{folder} holds both {found[0].name} and {found[1].name}; keep one")
+    return found[0]
+
+
 def fever_files(data: Path) -> FeverFiles:
     folder = _first_present(data, FEVER_FOLDERS)
+    if folder.name == OWN_CLAIMS:
+        train, dev, test, corpus = (named_file(folder, name) for name in (*SPLITS, "corpus"))
+        return FeverFiles(folder.name, train, dev, test, corpus, dev)
     unpacked = folder / "wiki-pages"
     pages = unpacked if unpacked.is_dir() else folder / "wiki-pages.zip"
     official = folder.name == FEVER_FOLDERS[-1]
-    splits = ("train", "paper_dev", "paper_test") if official else ("train", "dev", "test")
+    splits = ("train", "paper_dev", "paper_test") if official else SPLITS
     paths = [*(folder / f"{split}.jsonl" for split in splits), pages]
     subset = folder.name == "fever-subset"
     paths.append(data / FEVER_FOLDERS[-1] / "paper_dev.jsonl" if subset else paths[1])

@@ -9,17 +9,18 @@ from fvstudy.storage import replacing
 
 
 def add_new_settings(path: Path) -> list[str]:
-    """Write in the sections and grid lists that the file lacks, and name them. The rest stays."""
+    """Write in the sections and settings that the file lacks, and name them. The rest stays."""
     whole, yaml = Settings.read(path).model_dump(), YAML()
     yaml.preserve_quotes, yaml.width = True, 1000
     own = yaml.load(path)
-    sections, lists = (
-        {name: value for name, value in wanted.items() if name not in found}
-        for wanted, found in ((whole, own), (whole["grid"], own["grid"]))
-    )
-    if sections or lists:
-        own.update(sections)
-        own["grid"].update(lists)
+    added = [section for section in whole if section not in own]
+    own.update({section: whole[section] for section in added})
+    for section, values in whole.items():
+        for name in values if isinstance(values, dict) else ():
+            if name not in own[section]:
+                own[section][name] = values[name]
+                added.append(f"{section}.{name}")
+    if added:
         with replacing(path) as draft:
             yaml.dump(own, draft)
-    return [*sections, *(f"grid.{name}" for name in lists)]
+    return added

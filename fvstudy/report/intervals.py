@@ -10,6 +10,7 @@ from fvstudy.report.evaluation import Scored
 from fvstudy.report.leads import FROM_OTHER_SOURCE, Lead
 from fvstudy.report.results import ALL_SEEDS, Row, difference_metric
 from fvstudy.scoring.significance import SAMPLES, interval
+from fvstudy.transfer.labels import SOURCES
 
 WITH_INTERVALS = (
     "fever", "label_accuracy", "precision", "recall", "f1", "exact", "la_star", "unnecessary",
@@ -52,11 +53,11 @@ def interval_rows(scored: Sequence[Scored], leads: Sequence[Lead]) -> Iterator[R
     for one in scored:
         if not (row := one.rows[0]).eval.endswith("dev"):
             seeds[row.system, row.train, row.eval].append(one)
-    sources = {source for _, source, _ in seeds}
     rivals = seeds | {
         (system + FROM_OTHER_SOURCE, other, test): own
         for (system, source, test), own in seeds.items()
-        for other in sources - {source}
+        for other in SOURCES
+        if source in SOURCES and other != source
     }
     for own in seeds.values():
         for row in (row for row in own[0].rows if row.metric in WITH_INTERVALS):

@@ -15,6 +15,7 @@ ACROSS = list(zip(SOURCES, reversed(SOURCES), strict=True))
 def _cell(results: Results, source: str, target: str) -> Results:
     """The systems of one source on one test, and those of the other source under a suffix."""
     rows = results.where(study="transfer", eval=target).rows
+    rows = rows[rows["train"].isin(SOURCES)]
     suffix = pd.Series(FROM_OTHER_SOURCE, rows.index).where(rows["train"] != source, "")
     return Results(rows.assign(system=rows["system"] + suffix))
 

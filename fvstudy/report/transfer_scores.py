@@ -13,7 +13,7 @@ from fvstudy.runs import Run
 from fvstudy.scoring.join import in_gold_order
 from fvstudy.scoring.labels import score_confusion, tally_labels
 from fvstudy.scoring.significance import bootstrap
-from fvstudy.transfer.labels import DOMAIN_LABELS, gold_labels
+from fvstudy.transfer.labels import gold_labels, labels_of
 from fvstudy.transfer.measures import LOOKS, MEASURES, Look, Measure
 
 
@@ -22,16 +22,17 @@ def evaluations(run: Run, system: str) -> list[str]:
     return sorted(path.stem for path in (run.folder / system).glob("*.parquet"))
 
 
-def _score(blank: Row, pairs: Sequence[Pair], answers: Sequence[PairPrediction]) -> Scored:
-    domain = blank.eval.removesuffix("-dev")
+def _score(
+    blank: Row, pairs: Sequence[Pair], answers: Sequence[PairPrediction], labels: Sequence[str]
+) -> Scored:
     keyed = [(answer.id, answer.predicted_label) for answer in answers]
     predicted = in_gold_order([pair.id for pair in pairs], keyed)
-    tallies = tally_labels(gold_labels(pairs, domain), predicted, DOMAIN_LABELS[domain])
+    tallies = tally_labels(gold_labels(pairs, labels), predicted, labels)
     tallies *= np.array([pair.weight for pair in pairs])[:, None, None]
     blank, confusion = blank._replace(n=len(pairs)), tallies.sum(0)
     rows = [blank._replace(metric=name, value=v) for name, v in score_confusion(confusion).items()]
-    if domain == blank.eval:
-        rows += confusion_rows(blank, confusion, DOMAIN_LABELS[domain])
+    if not blank.eval.endswith("-dev"):
+        rows += confusion_rows(blank, confusion, labels)
     return Scored(rows, bootstrap(tallies, [pair.group for pair in pairs], score_confusion))
 
 
@@ -63,15 +64,20 @@ def score_transfer(
     pairs: Sequence[Pair],
     data: str,
     whole: Sequence[Pair] = (),
+    labels: Sequence[str] = (),
 ) -> Scored:
-    """`pairs` are those that every system answers, and may be a draw from `whole`."""
+    """`pairs` are those that every system answers, and may be a draw from `whole`.
+
+    Only a user's domain needs its `labels` given.
+    """
+    labels = labels or labels_of(evaluation.removesuffix("-dev"))
     blank = blank_row(run, system, evaluation, 0, data)
     answers = run.table(PairPrediction, system, evaluation)
     if len(answers) == len(whole) > len(pairs):
         ids = {pair.id for pair in pairs}
-        shared = _score(blank, pairs, [answer for answer in answers if answer.id in ids])
-        return replace(_score(blank, whole, answers), shared=shared)
-    scored = _score(blank, pairs, answers)
+        shared = _score(blank, pairs, [answer for answer in answers if answer.id in ids], labels)
+        return replace(_score(blank, whole, answers, labels), shared=shared)
+    scored = _score(blank, pairs, answers, labels)
     if evaluation not in evaluations(run, f"{system}/{LOOKS}"):
         return scored
     probed = _means(blank, _probes(run, blank, answers), pairs)

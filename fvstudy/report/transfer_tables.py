@@ -4,7 +4,7 @@ from fvstudy.report.results import Results
 from fvstudy.report.tables import Table, score_table
 from fvstudy.report.transfer_findings import ACROSS
 from fvstudy.report.transfer_leads import OURS, SCORES
-from fvstudy.report.wording import DOMAIN_NAMES, direction
+from fvstudy.report.wording import direction, domain_name
 from fvstudy.transfer.labels import DOMAIN_LABELS, SOURCES
 
 DIRECTIONS = [*ACROSS, *zip(SOURCES, SOURCES, strict=True)]
@@ -21,7 +21,7 @@ TAGGER_TESTS = {
 }
 
 
-def _by_direction(
+def by_direction(
     results: Results, directions: list[tuple[str, str]], metrics: tuple[str, ...]
 ) -> list[Table]:
     cells = {direction(s, t): results.where(train=s, eval=t) for s, t in directions}
@@ -41,13 +41,13 @@ def transfer_tables(results: Results) -> dict[str, list[Table]]:
     sweep = own.among(system for system in systems if "/weight-" in system)
     ours = own.among(s for s in systems if s.startswith("selected-") and "/" not in s)
     return {
-        "main": _by_direction(main, DIRECTIONS, SCORES),
-        "further": _by_direction(main, FURTHER, SCORES),
-        "probes": _by_direction(main, ACROSS, PROBES),
-        "ablations": _by_direction(own.among([OURS, *ablations]), DIRECTIONS, SCORES),
-        "dev": _by_direction(ours, [(s, f"{t}-dev") for s, t in DIRECTIONS], SCORES),
+        "main": by_direction(main, DIRECTIONS, SCORES),
+        "further": by_direction(main, FURTHER, SCORES),
+        "probes": by_direction(main, ACROSS, PROBES),
+        "ablations": by_direction(own.among([OURS, *ablations]), DIRECTIONS, SCORES),
+        "dev": by_direction(ours, [(s, f"{t}-dev") for s, t in DIRECTIONS], SCORES),
         "sweep": [
-            score_table(sweep.where(train=source), f"{DOMAIN_NAMES[source]} dev", "", ["macro_f1"])
+            score_table(sweep.where(train=source), f"{domain_name(source)} dev", "", ["macro_f1"])
             for source in sweep.distinct("train")
         ],
         "taggers": [

@@ -53,5 +53,9 @@ def number(metric: str, value: float, sign: str = "-") -> str:
     return f"{value:{sign}.2f}" if metric in NOT_SHARES else f"{100 * value:{sign}.1f}"
 
 
+def domain_name(domain: str) -> str:
+    return DOMAIN_NAMES.get(domain, domain)
+
+
 def direction(source: str, target: str) -> str:
-    return f"{DOMAIN_NAMES[source]} to {DOMAIN_NAMES[target]}"
+    return f"{domain_name(source)} to {domain_name(target)}"

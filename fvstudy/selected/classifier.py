@@ -11,7 +11,7 @@ from fvstudy.runtime import Runtime
 from fvstudy.selected.model import SelectedModel
 from fvstudy.settings import RuntimeSettings
 from fvstudy.storage import MANIFEST
-from fvstudy.transfer.labels import DOMAIN_LABELS, SOURCES, label_probabilities
+from fvstudy.transfer.labels import DOMAIN_LABELS, SOURCES, label_probabilities, likeliest
 
 
 class Classification(NamedTuple):
@@ -47,8 +47,9 @@ class Classifier:
             return []
         reading, names = self._model.read(texts), [str(name) for name in DOMAIN_LABELS[labels]]
         wording = self._model.wording.probabilities(texts) if in_domain else None
-        rows = label_probabilities(reading.probabilities(wording), labels)
+        stances = reading.probabilities(wording)
+        best, rows = likeliest(stances, labels), label_probabilities(stances, labels).tolist()
         return [
-            Classification(names[row.argmax()], dict(zip(names, row.tolist(), strict=True)), own)
-            for row, own in zip(rows, reading.sentences, strict=True)
+            Classification(str(label), dict(zip(names, row, strict=True)), own)
+            for label, row, own in zip(best, rows, reading.sentences, strict=True)
         ]

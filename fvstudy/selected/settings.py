@@ -8,7 +8,7 @@ from pydantic import Field
 from fvstudy.settings import Count, Positive, Section, Share, TrainingSettings
 from fvstudy.transfer.settings import SMALL_ENCODER, Scheme
 
-_RUN_NAME = re.compile(r"(lex|ts)-(fever|fnc)-(0|[1-9]\d{0,8})")
+_RUN_NAME = re.compile(r"(lex|ts)-([a-z][a-z0-9_]*)-(0|[1-9]\d{0,8})")
 
 
 class SelectedRun(NamedTuple):

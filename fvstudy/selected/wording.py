@@ -56,8 +56,11 @@ class Wording(NamedTuple):
         used, weights = rarity.ravel() > 0, np.zeros((rarity.size, len(STANCES) - 1))
         model = LogisticRegression(C=1, max_iter=300)
         model.fit(_features(texts, rarity)[:, used], [STANCES.index(p.label) for p in related])
-        weights[used] = model.coef_.T
-        return cls(*(part.astype(np.float32) for part in (rarity, weights, model.intercept_)))
+        # Of two stances, only the second has weights. One that the source lacks is ruled out.
+        fitted, bias = model.classes_[-len(model.coef_) :], np.full(weights.shape[1], -np.inf)
+        bias[model.classes_] = 0
+        weights[np.ix_(used, fitted)], bias[fitted] = model.coef_.T, model.intercept_
+        return cls(*(part.astype(np.float32) for part in (rarity, weights, bias)))
 
     @classmethod
     def load(cls, path: Path) -> "Wording":

@@ -34,7 +34,9 @@ def drop_shared(train: Sequence[Pair], test: Sequence[Pair]) -> list[Pair]:
     return [pair for pair in train if pair.claim not in seen and pair.evidence not in seen]
 
 
-def split_by_topic(pairs: Sequence[Pair], seed: int) -> tuple[list[Pair], list[Pair]]:
+def split_by_topic(
+    pairs: Sequence[Pair], seed: int, name: str = "FNC"
+) -> tuple[list[Pair], list[Pair]]:
     """Train and dev. Pairs that cross between them are dropped."""
     topic = topics(pairs)
     order = np.random.default_rng(seed).permutation(max(topic.values(), default=0) + 1)
@@ -45,7 +47,9 @@ def split_by_topic(pairs: Sequence[Pair], seed: int) -> tuple[list[Pair], list[P
         by_held_texts[held].append(pair)
     train, _, dev = by_held_texts
     if not train or not dev:
-        raise StudyError(f"FNC's training data has {len(order)} topics: too few to hold out a dev")
+        raise StudyError(
+            f"{name}'s training data has {len(order)} topics: too few to hold out a dev"
+        )
     return train, dev
 
 

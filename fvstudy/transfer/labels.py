@@ -4,14 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from fvstudy.data.records import LABELS, STANCES, Label, Pair, PairPrediction, Stance
+from fvstudy.data.records import FEVER_LABEL, LABELS, STANCES, Label, Pair, PairPrediction, Stance
 
-FEVER_LABEL = {
-    Stance.AGREE: Label.SUPPORTS,
-    Stance.DISAGREE: Label.REFUTES,
-    Stance.DISCUSS: Label.NEI,
-    Stance.UNRELATED: Label.NEI,
-}
 NLI_STANCES = {
     "entailment": Stance.AGREE,
     "contradiction": Stance.DISAGREE,
@@ -26,33 +20,44 @@ DOMAIN_LABELS: dict[str, Sequence[str]] = {
     "climate": LABELS,
 }
 Texts = tuple[str, str]
+Labels = str | Sequence[str]  # a domain's labels, or the name of one above
 
 
-def in_domain(stance: Stance, domain: str) -> str:
-    return stance if domain == "fnc" else FEVER_LABEL[stance]
+def labels_of(domain: Labels) -> Sequence[str]:
+    return DOMAIN_LABELS[domain] if isinstance(domain, str) else domain
 
 
-def gold_labels(pairs: Sequence[Pair], domain: str) -> list[str]:
+def in_domain(stance: Stance, domain: Labels) -> str:
+    return stance if Stance.UNRELATED in labels_of(domain) else FEVER_LABEL[stance]
+
+
+def gold_labels(pairs: Sequence[Pair], domain: Labels) -> list[str]:
     return [in_domain(pair.label, domain) for pair in pairs]
 
 
-def label_probabilities(probabilities: np.ndarray, domain: str) -> np.ndarray:
+def label_probabilities(probabilities: np.ndarray, domain: Labels) -> np.ndarray:
     """From [pairs, stances] to [pairs, the domain's labels].
 
     A label gets the mean of its stances. Training balances the four stances, so their sum would
     give NOT ENOUGH INFO twice the prior of the other labels.
     """
-    labels = DOMAIN_LABELS[domain]
+    labels = labels_of(domain)
     belongs = np.array([[in_domain(s, domain) == label for label in labels] for s in STANCES])
     means = probabilities @ (belongs / belongs.sum(0)) + np.finfo(np.float32).tiny
     return means / means.sum(1, keepdims=True)
 
 
-def decide(pairs: Sequence[Pair], probabilities: np.ndarray, domain: str) -> list[PairPrediction]:
-    """The likeliest of the domain's labels. A tie goes to the last, which commits to least."""
-    labels = DOMAIN_LABELS[domain][::-1]
-    best = label_probabilities(probabilities, domain)[:, ::-1].argmax(1)
-    return [PairPrediction(pair.id, labels[i]) for pair, i in zip(pairs, best, strict=True)]
+def likeliest(probabilities: np.ndarray, domain: Labels) -> list[str]:
+    """Of the domain's labels. A tie goes to the last, which commits to least."""
+    labels = labels_of(domain)[::-1]
+    return [labels[i] for i in label_probabilities(probabilities, domain)[:, ::-1].argmax(1)]
+
+
+def decide(
+    pairs: Sequence[Pair], probabilities: np.ndarray, domain: Labels
+) -> list[PairPrediction]:
+    answers = zip(pairs, likeliest(probabilities, domain), strict=True)
+    return [PairPrediction(pair.id, label) for pair, label in answers]
 
 
 def once_each(rows_of: Callable[[list[Texts]], np.ndarray], texts: Sequence[Texts]) -> np.ndarray:
@@ -62,13 +67,15 @@ def once_each(rows_of: Callable[[list[Texts]], np.ndarray], texts: Sequence[Text
 
 
 def predict_sets(
-    probabilities_of: Callable[[list[Pair]], np.ndarray], sets: Mapping[str, Sequence[Pair]]
+    probabilities_of: Callable[[list[Pair]], np.ndarray],
+    sets: Mapping[str, Sequence[Pair]],
+    labels: Mapping[str, Sequence[str]] = DOMAIN_LABELS,
 ) -> dict[str, list[PairPrediction]]:
     """By evaluation: for each set named DOMAIN-test or DOMAIN-renamed, in that domain's labels."""
     tests = {name: own for name, own in sets.items() if name.endswith(("-test", "-renamed"))}
     found = probabilities_of([pair for pairs in tests.values() for pair in pairs])
     parts = np.split(found, np.cumsum([len(pairs) for pairs in tests.values()]))
     return {
-        name.removesuffix("-test"): decide(pairs, part, name.rpartition("-")[0])
+        name.removesuffix("-test"): decide(pairs, part, labels[name.rpartition("-")[0]])
         for (name, pairs), part in zip(tests.items(), parts, strict=False)
     }

@@ -1,6 +1,6 @@
 """The three masking schemes. Each starts from OA-NER's mentions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,31 +20,37 @@ def with_senses(entities: Sequence[Mention], senses: Sequence[Mention]) -> list[
     return merge_mentions(merge_mentions(sure, senses), entities)
 
 
+def _refiner(scheme: Scheme, tagger: Path, runtime: Runtime) -> Callable[[Mentions], Mentions]:
+    if scheme == "figer":
+        return Typer.load(tagger, runtime).refine
+    if scheme == "oa-ner":
+        return dict
+    senses_of = SupersenseTagger.load(tagger, runtime).mentions
+    return lambda entities: {
+        text: with_senses(entities[text], senses) for text, senses in senses_of(entities).items()
+    }
+
+
 def scheme_mentions(scheme: Scheme, entities: Mentions, tagger: Path, runtime: Runtime) -> Mentions:
     """`tagger` is the folder of the scheme's trained tagger. OA-NER has none."""
-    if scheme == "figer":
-        return Typer.load(tagger, runtime).refine(entities)
-    if scheme == "oa-ner+ss":
-        senses = SupersenseTagger.load(tagger, runtime).mentions(entities)
-        return {text: with_senses(own, senses[text]) for text, own in entities.items()}
-    return entities
+    return _refiner(scheme, tagger, runtime)(entities)
 
 
 class Masker:
     """From plain pairs to masked ones. `taggers` has a folder for each scheme, as a run leaves."""
 
-    def __init__(self, scheme: Scheme, taggers: Path, runtime: Runtime) -> None:
-        stored = taggers / "oa-ner"
-        settings = load_mask_settings(stored) if stored.is_dir() else MaskSettings()
-        self.scheme, self.tagger = scheme, taggers / scheme
-        self._runtime, self._find_entities = runtime, EntityTagger(settings, runtime)
+    def __init__(self, scheme: Scheme, taggers: Path | None, runtime: Runtime) -> None:
+        settings = MaskSettings()
+        if taggers and (taggers / "oa-ner").is_dir():
+            settings = load_mask_settings(taggers / "oa-ner")
+        self.scheme, self._find_entities = scheme, EntityTagger(settings, runtime)
+        self._refine = _refiner(scheme, taggers / scheme, runtime) if taggers else dict
         self._mentions: dict[str, Sequence[Mention]] = {}
 
     def __call__(self, pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
         pairs = list(pairs)
         if new := [text for pair in pairs for text in pair if text not in self._mentions]:
-            entities = self._find_entities(new)
-            self._mentions |= scheme_mentions(self.scheme, entities, self.tagger, self._runtime)
+            self._mentions |= self._refine(self._find_entities(new))
         return [mask_texts(*pair, self._mentions, self.scheme) for pair in pairs]
 
     def pairs(self, pairs: Sequence[Pair]) -> list[Pair]:

@@ -14,7 +14,7 @@ from fvstudy.settings import (
     TrainingSettings,
 )
 
-Domain = Literal["fever", "fnc"]
+Domain = str  # fever, fnc, or a name in own.pairs
 Scheme = Literal["oa-ner", "oa-ner+ss", "figer"]
 Reads = Literal["plain", Scheme]
 PLAIN: Final = "plain"  # the text of a model that reads no masks

@@ -8,10 +8,8 @@ from fvstudy.data.pairs import checked_pairs
 from fvstudy.errors import StudyError
 from fvstudy.runtime import Runtime
 from fvstudy.settings import RuntimeSettings
-from fvstudy.transfer.entities import EntityTagger
-from fvstudy.transfer.masking import mask_texts
 from fvstudy.transfer.schemes import Masker
-from fvstudy.transfer.settings import MaskSettings, Scheme
+from fvstudy.transfer.settings import Scheme
 
 PROFILES_BEST_FIRST = ("paper", "cpu", "sample")
 STAGE_OF = {"oa-ner+ss": "supersenses", "figer": "typer"}
@@ -41,8 +39,4 @@ def delex(
 ) -> list[tuple[str, str]]:
     """Each (claim, evidence), masked. `model` is a run's models/<profile>/taggers."""
     taggers, texts = find_taggers(scheme, model), checked_pairs(pairs)
-    runtime = Runtime.choose(RuntimeSettings())
-    if taggers:
-        return Masker(cast(Scheme, scheme), taggers, runtime)(texts)
-    entities = EntityTagger(MaskSettings(), runtime)(text for pair in texts for text in pair)
-    return [mask_texts(*pair, entities, "oa-ner") for pair in texts]
+    return Masker(cast(Scheme, scheme), taggers, Runtime.choose(RuntimeSettings()))(texts)

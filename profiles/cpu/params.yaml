@@ -9,6 +9,7 @@ runtime:
 
 data:
   folder: input
+  labels: {}
 
 retrieve:
   pages: 5
@@ -198,6 +199,10 @@ selected:
   dev_pairs: 400
   scheme: figer
   supervised_weight: 1.0
+
+own:
+  pairs: {}
+  claims: {}
 
 grid:
   agents: [T-A, T-T, BiLSTM-T, BiLSTM-A, T-A+4]

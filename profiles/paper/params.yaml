@@ -10,6 +10,7 @@ runtime:
 
 data:
   folder: input
+  labels: {}
 
 retrieve:
   pages: 7
@@ -199,6 +200,10 @@ selected:
   dev_pairs: 3000
   scheme: figer
   supervised_weight: 1.0
+
+own:
+  pairs: {}
+  claims: {}
 
 grid:
   agents: [T-A, T-T, BiLSTM-A, BiLSTM-T]

@@ -1,0 +1,1 @@
+"""A user's own labelled data, which joins the study through settings."""

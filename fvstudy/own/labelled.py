@@ -1,0 +1,79 @@
+"""Reads a user's labelled pairs and claims, in the study's labels."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from fvstudy.data.fever import _groups as evidence_groups
+from fvstudy.data.fever import nfc
+from fvstudy.data.records import FEVER_LABEL, Claim, Label, Pair, Sentence, Stance
+from fvstudy.data.rows import Row, read_rows
+from fvstudy.data.sources import SPLITS, files_named, named_file
+from fvstudy.errors import StudyError
+
+
+def split_files(path: Path) -> dict[str, Path]:
+    """One file is a test. A folder holds a file named test, and may hold train and dev."""
+    if not path.is_dir():
+        return {"test": path}
+    present = [split for split in SPLITS if split == "test" or files_named(path, split)]
+    return {split: named_file(path, split) for split in present}
+
+
+def _spelling(label: object) -> str:
+    """Spreadsheets turn true into TRUE, and 1 into 1.0."""
+    return re.sub(r"^(-?\d+)\.0$", r"\1", nfc(str(label)).strip().casefold())
+
+
+def _labelled_rows(
+    path: Path, columns: Sequence[str], stances: Mapping[str, Stance]
+) -> Iterator[tuple[Row, Stance]]:
+    meanings, row = {_spelling(name): stance for name, stance in stances.items()}, None
+    for row in read_rows(path, [*columns, "label"]):
+        label = row.get("label") if isinstance(row.get("label"), bool) else row.text("label")
+        if _spelling(label) not in meanings:
+            raise row.error(
+                f'label "{label}" is not one of {", ".join(stances)}; add it to this data\'s '
+                "labels in params.yaml"
+            )
+        yield row, meanings[_spelling(label)]
+    if row is None:
+        raise StudyError(f"{path}: the file holds no rows")
+
+
+def read_labelled_pairs(path: Path, stances: Mapping[str, Stance]) -> list[Pair]:
+    """A pair's id is its number in the file, from 1."""
+    rows = enumerate(_labelled_rows(path, ["claim", "evidence"], stances), 1)
+    return [
+        Pair(str(number), nfc(row.text("claim")), nfc(row.text("evidence")), stance)
+        for number, (row, stance) in rows
+    ]
+
+
+def read_labelled_claims(
+    path: Path, stances: Mapping[str, Stance], needs_gold: bool = False
+) -> list[Claim]:
+    """Their ids are like test-1. Gold evidence is for all the verifiable claims or for none."""
+    rows = [(row, FEVER_LABEL[own]) for row, own in _labelled_rows(path, ["claim"], stances)]
+    has_gold = needs_gold or any(row.has("evidence") for row, _ in rows)
+    return [
+        Claim(
+            f"{path.stem}-{number}",
+            nfc(row.text("claim")),
+            label,
+            evidence_groups(row) if has_gold and label != Label.NEI else (),
+        )
+        for number, (row, label) in enumerate(rows, 1)
+    ]
+
+
+def check_gold(
+    claims: Sequence[Claim], sentences_of: Callable[[str], Sequence[Sentence]], name: str
+) -> None:
+    for claim in claims:
+        for gold in sorted(claim.gold):
+            if gold not in {found.id for found in sentences_of(gold.page)}:
+                raise StudyError(
+                    f'{name}, claim {claim.id}: the corpus has no page "{gold.page}" with a '
+                    f"sentence {gold.line}; sentences count from 0"
+                )
