@@ -6,6 +6,7 @@ root: .
 runtime:
   device: auto
   precision: auto
+  processes: null
 
 data:
   folder: fvstudy/data/sample
