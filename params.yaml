@@ -183,6 +183,7 @@ relatedness:
   max_tokens: 256
   pairs: 200
   least: 0.25
+  odds: 1.0
 
 selected:
   model: cross-encoder/nli-deberta-v3-xsmall
@@ -197,6 +198,7 @@ selected:
   frozen_layers: 6
   shortlist: 5
   sentences: 3
+  hearsay: true
   dev_pairs: 40
   scheme: figer
   supervised_weight: 1.0

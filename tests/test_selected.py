@@ -122,6 +122,20 @@ def test_the_sources_mix_counts_only_in_domain(folder):
     assert home.probabilities["discuss"] > away.probabilities["discuss"]
 
 
+def test_hearsay_leans_to_discuss_only_among_stances_and_away_from_home(folder):
+    stored = SelectedModel.load(folder, Runtime())
+    model = stored._replace(settings=SelectedSettings(hearsay=True))
+    pairs = [("Ada left", "x"), ("Ada left", "x"), ("Ada allegedly left", "x")]
+    sentences = [["A reporter saw it."], ["So.", "Reportedly she did."], ["She did."]]
+    reading = Reading(np.ones(3), sentences, np.array([[0.8, 0.1, 0.1]] * 3))
+    found = model.probabilities(pairs, reading, "fnc", in_domain=False)
+    assert found[:, [0, 2]] == pytest.approx(np.array([[0.8, 0.1], [0.4, 0.5], [0.4, 0.5]]))
+    for own, labels in ((model, "fever"), (stored, "fnc")):
+        assert own.probabilities(pairs, reading, labels, False) == pytest.approx(found[[0] * 3])
+    home = model.probabilities(pairs, reading, "fnc", in_domain=True)
+    assert home[1] == pytest.approx(home[0])
+
+
 def test_each_ablation_takes_out_its_part(folder):
     model = SelectedModel.load(folder, Runtime())
     whole = model.read(TEXTS)

@@ -7,7 +7,7 @@ import numpy as np
 from fvstudy.runtime import Runtime
 from fvstudy.selected.model import Reading, SelectedModel, start_reader
 from fvstudy.selected.passages import choose, passages
-from fvstudy.transfer.labels import Texts
+from fvstudy.transfer.labels import Labels, Texts
 from fvstudy.transfer.settings import PLAIN
 
 
@@ -18,6 +18,7 @@ def ablate(
     wording: np.ndarray | None,
     openings: Sequence[str],
     runtime: Runtime,
+    labels: Labels = "fnc",
 ) -> dict[str, np.ndarray]:
     """Probabilities [pairs, stances] by ablation. `openings` are what the paper's models read."""
     usual = passages(pairs, whole.sentences)
@@ -38,10 +39,15 @@ def ablate(
         ),
         "no-entailment": whole._replace(stances=np.ones_like(whole.stances)),
     }
-    found = {name: reading.probabilities(wording) for name, reading in readings.items()}
+    at_home = wording is not None
+    found = {
+        name: model.probabilities(pairs, own, labels, at_home) for name, own in readings.items()
+    }
+    found["no-wording"] = model.probabilities(pairs, whole, labels, in_domain=False)
+    found["no-hearsay"] = whole.probabilities(wording)
 
     # With every pair read, the reader's neutral must serve for both, as zero-shot's does.
     unread = [pair for pair, own in zip(pairs, whole.sentences, strict=True) if not own]
     rest = iter(choose(unread, model.selector, model.settings))
     alone = reread(passages(pairs, [own or next(rest) for own in whole.sentences])).stances
-    return found | {"no-wording": whole.probabilities(), "no-relatedness": alone[:, [0, 1, 2, 2]]}
+    return found | {"no-relatedness": alone[:, [0, 1, 2, 2]]}

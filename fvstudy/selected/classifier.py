@@ -46,8 +46,7 @@ class Classifier:
         if not texts:
             return []
         reading, names = self._model.read(texts), [str(name) for name in DOMAIN_LABELS[labels]]
-        wording = self._model.wording.probabilities(texts) if in_domain else None
-        stances = reading.probabilities(wording)
+        stances = self._model.probabilities(texts, reading, labels, in_domain)
         best, rows = likeliest(stances, labels), label_probabilities(stances, labels).tolist()
         return [
             Classification(str(label), dict(zip(names, row, strict=True)), own)

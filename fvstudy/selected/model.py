@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fvstudy.data.records import STANCES
+from fvstudy.data.records import STANCES, Stance
 from fvstudy.learning.classifier import TextClassifier
 from fvstudy.learning.freezing import freeze_below
 from fvstudy.precise.selector import Selector
 from fvstudy.runtime import Runtime
+from fvstudy.selected.hearsay import doubt_hearsay
 from fvstudy.selected.passages import choose, passages
 from fvstudy.selected.relatedness import Relatedness
 from fvstudy.selected.settings import SelectedSettings
 from fvstudy.selected.wording import Wording
 from fvstudy.storage import read_manifest
-from fvstudy.transfer.labels import NLI_STANCES, Texts
+from fvstudy.transfer.labels import NLI_STANCES, Labels, Texts, labels_of
 from fvstudy.transfer.model import StanceModel, add_id_tokens
 from fvstudy.transfer.schemes import Masker
 from fvstudy.transfer.settings import PLAIN, ClassifierSettings, Reads
@@ -47,6 +48,9 @@ class Reading(NamedTuple):
 
     def take(self, rows: list[int]) -> "Reading":
         return Reading(self.related[rows], [self.sentences[r] for r in rows], self.stances[rows])
+
+    def doubting(self, pairs: Sequence[Texts]) -> "Reading":
+        return self._replace(stances=doubt_hearsay(self.stances, pairs, self.sentences))
 
     def probabilities(self, wording: np.ndarray | None = None) -> np.ndarray:
         """[pairs, stances]. The reader learnt from an even mix, so `wording` is its prior."""
@@ -83,6 +87,16 @@ class SelectedModel(NamedTuple):
         chosen = dict(zip(rows, found, strict=True))
         sentences = [chosen.get(row, []) for row in range(len(pairs))]
         return Reading(related, sentences, self.stances(pairs, passages(pairs, sentences)))
+
+    def probabilities(
+        self, pairs: Sequence[Texts], reading: Reading, labels: Labels, in_domain: bool
+    ) -> np.ndarray:
+        """[pairs, stances], for an answer in `labels`. Only stances set hearsay apart."""
+        if in_domain:
+            return reading.probabilities(self.wording.probabilities(pairs))
+        if self.settings.hearsay and Stance.DISCUSS in labels_of(labels):
+            reading = reading.doubting(pairs)
+        return reading.probabilities()
 
     def stances(self, pairs: Sequence[Texts], shown: Sequence[str]) -> np.ndarray:
         """[pairs, RELATED], from each claim and the passage shown for it, if any."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from fvstudy.data.records import STANCES, Pair, Stance
+from fvstudy.data.records import Pair, Stance
 from fvstudy.data.sentences import split_sentences
 from fvstudy.learning.embedder import Embedder, copy_encoder
 from fvstudy.runtime import Runtime
@@ -39,12 +39,12 @@ class Relatedness(NamedTuple):
     def fit(
         cls, pairs: Sequence[Pair], settings: RelatednessSettings, runtime: Runtime
     ) -> "Relatedness":
-        """With all four stances equally likely, as a new domain's mix is not known."""
+        """The odds are the setting's and not the source's, as a new domain's mix is not known."""
         embedder = Embedder(settings.model, settings.max_tokens, runtime)
         features = _features(embedder, [(pair.claim, pair.evidence) for pair in pairs])
         model = LogisticRegression(C=100, class_weight="balanced")
         model.fit(features[:, :2], [pair.label != Stance.UNRELATED for pair in pairs])
-        bias = model.intercept_.item() + math.log(len(STANCES) - 1)
+        bias = model.intercept_.item() + math.log(settings.odds)
         return cls(embedder, [*model.coef_[0].tolist(), bias], settings)
 
     @classmethod

@@ -33,6 +33,7 @@ class RelatednessSettings(Section):
     max_tokens: Annotated[int, Field(ge=16)] = 256
     pairs: Count = 2000  # that its three numbers are fitted on
     least: Share = 0.25  # a pair less likely than this to be related is not read
+    odds: Positive = 3.0  # of related to unrelated, before a pair is seen; 3 evens the stances
 
 
 class SelectedSettings(TrainingSettings):
@@ -46,6 +47,7 @@ class SelectedSettings(TrainingSettings):
     frozen_layers: Annotated[int, Field(ge=0, strict=True)] | None = 6
     shortlist: Count = 5  # the best sentences by word overlap go to the selector...
     sentences: Count = 3  # ...and its best to the reader
+    hearsay: bool = False  # in a new domain, a hedged `agree` counts half as `discuss`
     dev_pairs: Count = 400
     scheme: Scheme = "figer"  # the student's
     supervised_weight: Positive = 1.0

@@ -183,6 +183,7 @@ relatedness:
   max_tokens: 256
   pairs: 2000
   least: 0.25
+  odds: 1.0
 
 selected:
   model: cross-encoder/nli-deberta-v3-xsmall
@@ -197,6 +198,7 @@ selected:
   frozen_layers: 6
   shortlist: 5
   sentences: 3
+  hearsay: true
   dev_pairs: 400
   scheme: figer
   supervised_weight: 1.0
@@ -211,7 +213,7 @@ grid:
   verifiers: [precise]
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever, fnc]
-  sweep_weights: [0.0875, 0.5, 3]
+  sweep_weights: [0.0875, 0.5, 3, 20]
   selected: [lex-fever-0, lex-fnc-0, ts-fever-0, ts-fnc-0]
   kept: [lex-fever-0]
   classifiers:

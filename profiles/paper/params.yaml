@@ -183,6 +183,7 @@ relatedness:
   max_tokens: 256
   pairs: 10000
   least: 0.25
+  odds: 1.0
 
 selected:
   model: cross-encoder/nli-deberta-v3-base
@@ -197,6 +198,7 @@ selected:
   frozen_layers: 0
   shortlist: 10
   sentences: 5
+  hearsay: true
   dev_pairs: 3000
   scheme: figer
   supervised_weight: 1.0
