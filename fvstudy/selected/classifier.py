@@ -7,10 +7,8 @@ from typing import NamedTuple
 from fvstudy.data.fever import nfc
 from fvstudy.data.pairs import checked_pairs
 from fvstudy.errors import StudyError
-from fvstudy.runtime import Runtime
-from fvstudy.selected.model import SelectedModel
-from fvstudy.settings import RuntimeSettings
-from fvstudy.storage import MANIFEST
+from fvstudy.learning.stored import open_model
+from fvstudy.selected.model import KIND, SelectedModel
 from fvstudy.transfer.labels import DOMAIN_LABELS, SOURCES, label_probabilities, likeliest
 
 
@@ -24,13 +22,7 @@ class Classifier:
     """`model` is a run's models/<profile>/classifier. `precision` is auto, fp32 or bf16."""
 
     def __init__(self, model: str | Path, precision: str = "auto") -> None:
-        folder = Path(model)
-        if not (folder / MANIFEST).is_file():
-            raise StudyError(
-                f"{folder} holds no model; `make classifier` builds models/PROFILE/classifier"
-            )
-        runtime = Runtime.choose(RuntimeSettings.model_validate({"precision": precision}))
-        self._model = SelectedModel.load(folder, runtime)
+        self._model = SelectedModel.load(*open_model(model, KIND, precision))
 
     def classify(
         self, pairs: Iterable[Sequence[str]], labels: str = "fnc", in_domain: bool = False
