@@ -13,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from fvstudy.data.records import STANCES, Pair
+from fvstudy.storage import existing
 from fvstudy.transfer.labels import Texts
 
 # Hashed, so that the stored model holds none of the data's words.
@@ -64,7 +65,7 @@ class Wording(NamedTuple):
 
     @classmethod
     def load(cls, path: Path) -> "Wording":
-        return cls(**load_file(path))
+        return cls(**load_file(existing(path)))
 
     def save(self, path: Path) -> None:
         save_file(self._asdict(), path)

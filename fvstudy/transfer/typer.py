@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from fvstudy.data.tagged import TypedName
 from fvstudy.learning.embedder import Embedder, copy_encoder
 from fvstudy.runtime import Runtime, seed_torch
-from fvstudy.storage import read_manifest, versioned_folder
+from fvstudy.storage import existing, read_manifest, versioned_folder
 from fvstudy.transfer.figer import TYPES, short_name, with_parent
 from fvstudy.transfer.settings import TyperSettings
 from fvstudy.transfer.tags import NAME_TYPES, NUMERIC_TYPES, Mention, Mentions
@@ -89,7 +89,7 @@ class Typer(NamedTuple):
     def load(cls, folder: Path, runtime: Runtime) -> "Typer":
         stored = read_manifest(folder, KIND)["settings"] | {"model": str(folder / "encoder")}
         typer = cls.start(TyperSettings(**stored), runtime)
-        typer.network.load_state_dict(load_file(folder / "network.safetensors"))
+        typer.network.load_state_dict(load_file(existing(folder / "network.safetensors")))
         return typer
 
     def save(self, folder: Path) -> None:
