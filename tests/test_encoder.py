@@ -74,6 +74,13 @@ def test_either_text_may_be_too_long(start):
     assert [len(pair["input_ids"]) for pair in tokens] == [16] * 3
 
 
+def test_the_tokenizer_gets_only_the_start_of_a_very_long_text(start, monkeypatch):
+    classifier, given = start().classifier, []
+    monkeypatch.setattr(classifier, "tokenizer", lambda texts, **_: given.extend(texts) or {})
+    classifier.tokenize([("other " * 10**5, "yes")])
+    assert [len(text) for text in given[0]] == [320, 3]
+
+
 def test_the_encoder_learns_a_toy_task(start):
     encoder, dev = start(), toy_examples(30, 1)
     assert encoder.accuracy(dev) < 0.7

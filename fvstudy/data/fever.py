@@ -50,7 +50,7 @@ def read_claims(path: str | Path) -> list[Claim]:
     for row, claim in _claim_rows(Path(path)):
         label = row.choice("label", Label)
         claims.append(
-            replace(claim, label=label, groups=() if label == Label.NEI else _groups(row))
+            replace(claim, label=label, groups=() if label == Label.NEI else evidence_groups(row))
         )
     return claims
 
@@ -99,7 +99,7 @@ def _list(row: Row, name: str) -> list[Any]:
     return value
 
 
-def _groups(row: Row) -> tuple[tuple[SentenceId, ...], ...]:
+def evidence_groups(row: Row) -> tuple[tuple[SentenceId, ...], ...]:
     groups = _list(row, "evidence")
     if not groups or not all(isinstance(group, list) and group for group in groups):
         raise row.error('a verifiable claim needs "evidence": a list of non-empty groups')

@@ -8,15 +8,11 @@ from typing import Any
 from fvstudy.data.fever import nfc, readable
 from fvstudy.data.given import given_items, given_text
 from fvstudy.data.limits import CLAIM_CHARACTERS, LINE_CHARACTERS
-from fvstudy.data.records import Label, Pair, Stance
+from fvstudy.data.records import STANCE_OF, Label, Pair
 from fvstudy.data.rows import Row, read_rows
 from fvstudy.errors import StudyError
 
-STANCE_OF = {
-    Label.SUPPORTS: Stance.AGREE,
-    Label.REFUTES: Stance.DISAGREE,
-    Label.NEI: Stance.DISCUSS,
-}
+UserPairs = Iterable[Sequence[str] | Mapping[str, Any]]  # a datasets.Dataset is such rows
 
 
 def read_user_pairs(path: Path) -> tuple[list[Row], list[tuple[str, str]]]:
@@ -29,7 +25,7 @@ def read_user_pairs(path: Path) -> tuple[list[Row], list[tuple[str, str]]]:
     return rows, [_within_limits(claim, evidence, row.place) for row, claim, evidence in both]
 
 
-def checked_pairs(pairs: Iterable[Sequence[str] | Mapping[str, Any]]) -> list[tuple[str, str]]:
+def checked_pairs(pairs: UserPairs) -> list[tuple[str, str]]:
     texts = []
     for number, pair in enumerate(given_items(pairs, "pairs"), 1):
         match Row.of("", pair).values if isinstance(pair, Mapping) else pair:

@@ -20,6 +20,8 @@ from fvstudy.storage import read_manifest, versioned_folder
 Text = str | tuple[str, str]
 Tokens = Mapping[str, list[int]]
 BERT_LIKE = ("bert", "roberta", "deberta-v2")
+# Far more than any text needs. The tokenizer keeps all that it cuts off, which can take gigabytes.
+CHARACTERS_PER_TOKEN = 20
 FEWEST_BATCHES_TO_SHARE = {"cpu": 16, "cuda": 1000}  # fewer are done before processes have started
 
 
@@ -111,7 +113,9 @@ class TextClassifier(nn.Module):
         """The longer text of a pair is cut first, so neither can be too long to fit."""
         if not texts:
             return []
-        columns = self.tokenizer(list(texts), truncation=True, max_length=self.max_tokens)
+        most = CHARACTERS_PER_TOKEN * self.max_tokens
+        cut = [t[:most] if isinstance(t, str) else (t[0][:most], t[1][:most]) for t in texts]
+        columns = self.tokenizer(cut, truncation=True, max_length=self.max_tokens)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def forward(self, tokens: Sequence[Tokens]) -> tuple[Tensor, Tensor]:

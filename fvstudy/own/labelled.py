@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from fvstudy.data.fever import _groups as evidence_groups
-from fvstudy.data.fever import nfc
+from fvstudy.data.fever import claim_text, evidence_groups, nfc
 from fvstudy.data.records import FEVER_LABEL, Claim, Label, Pair, Sentence, Stance
 from fvstudy.data.rows import Row, read_rows
 from fvstudy.data.sources import SPLITS, files_named, named_file
@@ -45,7 +44,7 @@ def read_labelled_pairs(path: Path, stances: Mapping[str, Stance]) -> list[Pair]
     """A pair's id is its number in the file, from 1."""
     rows = enumerate(_labelled_rows(path, ["claim", "evidence"], stances), 1)
     return [
-        Pair(str(number), nfc(row.text("claim")), nfc(row.text("evidence")), stance)
+        Pair(str(number), claim_text(row), nfc(row.text("evidence")), stance)
         for number, (row, stance) in rows
     ]
 
@@ -59,7 +58,7 @@ def read_labelled_claims(
     return [
         Claim(
             f"{path.stem}-{number}",
-            nfc(row.text("claim")),
+            claim_text(row),
             label,
             evidence_groups(row) if has_gold and label != Label.NEI else (),
         )

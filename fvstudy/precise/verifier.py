@@ -7,20 +7,18 @@ from typing import Any
 
 from fvstudy.data.claims import checked_claims
 from fvstudy.data.records import Claim
-from fvstudy.errors import StudyError
 from fvstudy.evidence.cases import Case
 from fvstudy.evidence.index import PageIndex, open_corpus
 from fvstudy.evidence.retrieval import is_about, retrieve
 from fvstudy.evidence.settings import RetrieveSettings
+from fvstudy.learning.stored import open_model
 from fvstudy.precise.policy import Answer, Policy
 from fvstudy.precise.reader import Reader
 from fvstudy.precise.reading import grow_trees
 from fvstudy.precise.selector import Selector
 from fvstudy.precise.settings import TreeSettings
 from fvstudy.progress import progress
-from fvstudy.runtime import Runtime
-from fvstudy.settings import RuntimeSettings
-from fvstudy.storage import MANIFEST, read_manifest, versioned_folder
+from fvstudy.storage import read_manifest, versioned_folder
 
 KIND = "verifier"
 # These bound the cost of a very long claim or page.
@@ -44,13 +42,8 @@ class Verifier:
     """`model` is a run's models/<profile>/verifier. `precision` is auto, fp32 or bf16."""
 
     def __init__(self, model: str | Path, precision: str = "auto") -> None:
-        folder = Path(model)
-        if not (folder / MANIFEST).is_file():
-            raise StudyError(
-                f"{folder} holds no model; `make verifier` builds models/PROFILE/verifier"
-            )
+        folder, runtime = open_model(model, KIND, precision)
         manifest = read_manifest(folder, KIND)
-        runtime = Runtime.choose(RuntimeSettings.model_validate({"precision": precision}))
         self._retrieval = RetrieveSettings(**manifest["retrieve"])
         self._tree = TreeSettings(**manifest["tree"])
         self._selector = Selector.load(folder / "selector", runtime)

@@ -1,11 +1,10 @@
 """Our classifier, for a user's pairs."""
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from fvstudy.data.fever import nfc
-from fvstudy.data.pairs import checked_pairs
+from fvstudy.data.pairs import UserPairs, checked_pairs
 from fvstudy.errors import StudyError
 from fvstudy.learning.stored import open_model
 from fvstudy.selected.model import KIND, SelectedModel
@@ -25,7 +24,7 @@ class Classifier:
         self._model = SelectedModel.load(*open_model(model, KIND, precision))
 
     def classify(
-        self, pairs: Iterable[Sequence[str]], labels: str = "fnc", in_domain: bool = False
+        self, pairs: UserPairs, labels: str = "fnc", in_domain: bool = False
     ) -> list[Classification]:
         """An answer for each (claim, evidence), in order, in the labels of `fnc` or `fever`.
 

@@ -1,10 +1,9 @@
 """Masking, for a user's pairs."""
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import cast, get_args
 
-from fvstudy.data.pairs import checked_pairs
+from fvstudy.data.pairs import UserPairs, checked_pairs
 from fvstudy.errors import StudyError
 from fvstudy.runtime import Runtime
 from fvstudy.settings import RuntimeSettings
@@ -35,7 +34,7 @@ def find_taggers(scheme: str, model: str | Path | None = None) -> Path | None:
 
 
 def delex(
-    pairs: Iterable[Sequence[str]], scheme: str = "oa-ner", model: str | Path | None = None
+    pairs: UserPairs, scheme: str = "oa-ner", model: str | Path | None = None
 ) -> list[tuple[str, str]]:
     """Each (claim, evidence), masked. `model` is a run's models/<profile>/taggers."""
     taggers, texts = find_taggers(scheme, model), checked_pairs(pairs)
