@@ -23,11 +23,14 @@ stages:
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/download.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
       - ${root}/fvstudy/data/fnc.py
+      - ${root}/fvstudy/data/limits.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
       - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/data/sources.py
+      - ${root}/fvstudy/own/labelled.py
     outs:
       - work/data/fever
       - work/data/fnc
@@ -45,9 +48,14 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/index.py
@@ -68,9 +76,14 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/cases.py
       - ${root}/fvstudy/evidence/index.py
@@ -95,6 +108,8 @@ stages:
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
       - ${root}/fvstudy/evidence/cases.py
@@ -105,6 +120,7 @@ stages:
       - ${root}/fvstudy/learning/finetuning.py
       - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/learning/processes.py
     outs:
       - work/encoder
       - work/notebooks/04_finetune.ipynb
@@ -129,6 +145,8 @@ stages:
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
         - ${root}/fvstudy/evidence/cases.py
@@ -141,6 +159,7 @@ stages:
         - ${root}/fvstudy/learning/finetuning.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
       outs:
         - work/vectors/${item}
         - work/notebooks/05_encode@${item}.ipynb
@@ -164,9 +183,14 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/baselines.py
       - ${root}/fvstudy/evidence/cases.py
@@ -289,9 +313,14 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
         - ${root}/fvstudy/data/wikipedia.py
         - ${root}/fvstudy/evidence/cases.py
         - ${root}/fvstudy/evidence/hops.py
@@ -303,6 +332,7 @@ stages:
         - ${root}/fvstudy/learning/finetuning.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
         - ${root}/fvstudy/precise/selector.py
         - ${root}/fvstudy/precise/settings.py
         - ${root}/fvstudy/precise/steps.py
@@ -331,9 +361,14 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
         - ${root}/fvstudy/data/wikipedia.py
         - ${root}/fvstudy/evidence/cases.py
         - ${root}/fvstudy/evidence/encoder.py
@@ -347,6 +382,7 @@ stages:
         - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
         - ${root}/fvstudy/precise/examples.py
         - ${root}/fvstudy/precise/reader.py
         - ${root}/fvstudy/precise/selector.py
@@ -379,9 +415,14 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/cases.py
       - ${root}/fvstudy/evidence/encoder.py
@@ -395,6 +436,7 @@ stages:
       - ${root}/fvstudy/learning/freezing.py
       - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/learning/processes.py
       - ${root}/fvstudy/precise/reader.py
       - ${root}/fvstudy/precise/reading.py
       - ${root}/fvstudy/precise/selector.py
@@ -424,9 +466,16 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/claims.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/given.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
         - ${root}/fvstudy/data/wikipedia.py
         - ${root}/fvstudy/evidence/cases.py
         - ${root}/fvstudy/evidence/encoder.py
@@ -442,6 +491,8 @@ stages:
         - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
+        - ${root}/fvstudy/learning/stored.py
         - ${root}/fvstudy/precise/ablations.py
         - ${root}/fvstudy/precise/features.py
         - ${root}/fvstudy/precise/policy.py
@@ -484,9 +535,14 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
         - ${root}/fvstudy/data/wikipedia.py
         - ${root}/fvstudy/evidence/cases.py
         - ${root}/fvstudy/evidence/hops.py
@@ -509,13 +565,114 @@ stages:
         - runs/precise:
             cache: false
 
+  own_claims:
+    foreach: ${own.claims}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/16_own_claims.ipynb work/notebooks/16_own_claims@${key}.ipynb
+        name=${key}
+      params: [runtime, "own.claims.${key}"]
+      deps:
+        - ${item.path}
+        - ${item.corpus}
+        - ${root}/models/${profile}/verifier
+        - runs/policy
+        - ${root}/notebooks/16_own_claims.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runs.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/sampling.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/claims.py
+        - ${root}/fvstudy/data/corpus.py
+        - ${root}/fvstudy/data/download.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/given.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
+        - ${root}/fvstudy/data/settings.py
+        - ${root}/fvstudy/data/sources.py
+        - ${root}/fvstudy/data/wikipedia.py
+        - ${root}/fvstudy/evidence/cases.py
+        - ${root}/fvstudy/evidence/encoder.py
+        - ${root}/fvstudy/evidence/hops.py
+        - ${root}/fvstudy/evidence/index.py
+        - ${root}/fvstudy/evidence/retrieval.py
+        - ${root}/fvstudy/evidence/settings.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/classifier.py
+        - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/freezing.py
+        - ${root}/fvstudy/learning/int8.py
+        - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
+        - ${root}/fvstudy/learning/stored.py
+        - ${root}/fvstudy/own/labelled.py
+        - ${root}/fvstudy/own/settings.py
+        - ${root}/fvstudy/precise/features.py
+        - ${root}/fvstudy/precise/policy.py
+        - ${root}/fvstudy/precise/reader.py
+        - ${root}/fvstudy/precise/reading.py
+        - ${root}/fvstudy/precise/selector.py
+        - ${root}/fvstudy/precise/settings.py
+        - ${root}/fvstudy/precise/steps.py
+        - ${root}/fvstudy/precise/tree.py
+        - ${root}/fvstudy/precise/verifier.py
+        - ${root}/fvstudy/transfer/labels.py
+      outs:
+        - work/notebooks/16_own_claims@${key}.ipynb
+        - runs/own/${key}:
+            cache: false
+
+  own_pairs:
+    foreach: ${own.pairs}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/20_own_pairs.ipynb work/notebooks/20_own_pairs@${key}.ipynb
+        name=${key}
+      params: [pairs.seed, "own.pairs.${key}"]
+      deps:
+        - work/settings-checked
+        - ${item.path}
+        - ${root}/notebooks/20_own_pairs.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/download.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/settings.py
+        - ${root}/fvstudy/data/sources.py
+        - ${root}/fvstudy/own/labelled.py
+        - ${root}/fvstudy/own/settings.py
+        - ${root}/fvstudy/own/splits.py
+        - ${root}/fvstudy/transfer/figer.py
+        - ${root}/fvstudy/transfer/fnc_pairs.py
+        - ${root}/fvstudy/transfer/labels.py
+        - ${root}/fvstudy/transfer/sets.py
+        - ${root}/fvstudy/transfer/settings.py
+        - ${root}/fvstudy/transfer/tags.py
+      outs:
+        - work/data/own/${key}
+        - work/notebooks/20_own_pairs@${key}.ipynb
+
   pairs:
     cmd: fvstudy stage ${root}/notebooks/21_pairs.ipynb work/notebooks/21_pairs.ipynb
-    params: [data, pairs]
+    params: [data, pairs, own.pairs]
     deps:
       - ${data.folder}
-      - work/data/fever
-      - work/data/fnc
+      - work/data
       - work/index
       - ${root}/notebooks/21_pairs.ipynb
       - ${root}/fvstudy/errors.py
@@ -525,11 +682,17 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/download.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/given.py
+      - ${root}/fvstudy/data/limits.py
       - ${root}/fvstudy/data/pairs.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/data/transfer_sources.py
       - ${root}/fvstudy/data/wikipedia.py
@@ -537,6 +700,8 @@ stages:
       - ${root}/fvstudy/evidence/index.py
       - ${root}/fvstudy/evidence/retrieval.py
       - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/own/settings.py
+      - ${root}/fvstudy/own/splits.py
       - ${root}/fvstudy/transfer/fever_pairs.py
       - ${root}/fvstudy/transfer/figer.py
       - ${root}/fvstudy/transfer/fnc_pairs.py
@@ -570,7 +735,9 @@ stages:
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/download.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
       - ${root}/fvstudy/data/fnc.py
+      - ${root}/fvstudy/data/limits.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
       - ${root}/fvstudy/data/settings.py
@@ -612,6 +779,9 @@ stages:
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/download.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
       - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/settings.py
@@ -621,6 +791,7 @@ stages:
       - ${root}/fvstudy/learning/finetuning.py
       - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/learning/processes.py
       - ${root}/fvstudy/transfer/figer.py
       - ${root}/fvstudy/transfer/measures.py
       - ${root}/fvstudy/transfer/settings.py
@@ -648,6 +819,9 @@ stages:
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/download.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
       - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/data/tagged.py
@@ -693,6 +867,8 @@ stages:
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
         - ${root}/fvstudy/data/sentences.py
@@ -702,6 +878,7 @@ stages:
         - ${root}/fvstudy/learning/finetuning.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
         - ${root}/fvstudy/transfer/casing.py
         - ${root}/fvstudy/transfer/entities.py
         - ${root}/fvstudy/transfer/figer.py
@@ -747,6 +924,7 @@ stages:
       - ${root}/fvstudy/learning/finetuning.py
       - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/learning/processes.py
       - ${root}/fvstudy/scoring/labels.py
       - ${root}/fvstudy/transfer/figer.py
       - ${root}/fvstudy/transfer/labels.py
@@ -766,7 +944,7 @@ stages:
       cmd: >-
         fvstudy stage ${root}/notebooks/27_classifier.ipynb work/notebooks/27_classifier@${key}.ipynb
         method=${item.method} text=${item.text} source=${item.source} seed=${item.seed}
-      params: [runtime, classifier]
+      params: [runtime, classifier, own.pairs]
       deps:
         - work/pairs/plain/${item.source}-train.parquet
         - work/pairs/probes
@@ -782,11 +960,14 @@ stages:
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
         - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/settings.py
         - ${root}/fvstudy/learning/checkpoint.py
         - ${root}/fvstudy/learning/classifier.py
         - ${root}/fvstudy/learning/finetuning.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
+        - ${root}/fvstudy/own/settings.py
         - ${root}/fvstudy/scoring/labels.py
         - ${root}/fvstudy/transfer/attention.py
         - ${root}/fvstudy/transfer/figer.py
@@ -805,7 +986,7 @@ stages:
 
   rivals:
     cmd: fvstudy stage ${root}/notebooks/28_rivals.ipynb work/notebooks/28_rivals.ipynb
-    params: [runtime, zero_shot]
+    params: [runtime, zero_shot, own.pairs]
     deps:
       - work/pairs/plain
       - ${root}/notebooks/28_rivals.ipynb
@@ -817,10 +998,13 @@ stages:
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/evidence/claim_only.py
       - ${root}/fvstudy/learning/classifier.py
       - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/learning/processes.py
+      - ${root}/fvstudy/own/settings.py
       - ${root}/fvstudy/transfer/figer.py
       - ${root}/fvstudy/transfer/labels.py
       - ${root}/fvstudy/transfer/sets.py
@@ -855,7 +1039,11 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
         - ${root}/fvstudy/data/sentences.py
@@ -873,10 +1061,12 @@ stages:
         - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
         - ${root}/fvstudy/precise/selector.py
         - ${root}/fvstudy/precise/settings.py
         - ${root}/fvstudy/precise/steps.py
         - ${root}/fvstudy/scoring/labels.py
+        - ${root}/fvstudy/selected/hearsay.py
         - ${root}/fvstudy/selected/model.py
         - ${root}/fvstudy/selected/passages.py
         - ${root}/fvstudy/selected/relatedness.py
@@ -907,7 +1097,7 @@ stages:
       cmd: >-
         fvstudy stage ${root}/notebooks/32_classify.ipynb work/notebooks/32_classify@${item}.ipynb
         name=${item}
-      params: [runtime]
+      params: [runtime, own.pairs]
       deps:
         - work/pairs/whole
         - work/pairs/plain
@@ -921,10 +1111,15 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
         - ${root}/fvstudy/data/sentences.py
+        - ${root}/fvstudy/data/settings.py
         - ${root}/fvstudy/data/tagged.py
         - ${root}/fvstudy/data/wikipedia.py
         - ${root}/fvstudy/evidence/cases.py
@@ -939,10 +1134,13 @@ stages:
         - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
+        - ${root}/fvstudy/own/settings.py
         - ${root}/fvstudy/precise/selector.py
         - ${root}/fvstudy/precise/settings.py
         - ${root}/fvstudy/precise/steps.py
         - ${root}/fvstudy/selected/ablations.py
+        - ${root}/fvstudy/selected/hearsay.py
         - ${root}/fvstudy/selected/model.py
         - ${root}/fvstudy/selected/passages.py
         - ${root}/fvstudy/selected/relatedness.py
@@ -982,8 +1180,13 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/given.py
+        - ${root}/fvstudy/data/limits.py
         - ${root}/fvstudy/data/pairs.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
         - ${root}/fvstudy/data/sentences.py
@@ -1001,10 +1204,13 @@ stages:
         - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
+        - ${root}/fvstudy/learning/stored.py
         - ${root}/fvstudy/precise/selector.py
         - ${root}/fvstudy/precise/settings.py
         - ${root}/fvstudy/precise/steps.py
         - ${root}/fvstudy/selected/classifier.py
+        - ${root}/fvstudy/selected/hearsay.py
         - ${root}/fvstudy/selected/model.py
         - ${root}/fvstudy/selected/passages.py
         - ${root}/fvstudy/selected/relatedness.py
@@ -1028,7 +1234,7 @@ stages:
 
   evaluate:
     cmd: fvstudy stage ${root}/notebooks/41_evaluate.ipynb work/notebooks/41_evaluate.ipynb
-    params: [grid, policy.seeds]
+    params: [grid, policy.seeds, own]
     deps:
       - work/data/fever/origin.json
       - work/data/fnc/origin.json
@@ -1046,21 +1252,34 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
+      - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/cases.py
       - ${root}/fvstudy/evidence/index.py
       - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/own/settings.py
       - ${root}/fvstudy/precise/settings.py
       - ${root}/fvstudy/report/cases.py
       - ${root}/fvstudy/report/evaluation.py
+      - ${root}/fvstudy/report/findings.py
       - ${root}/fvstudy/report/intervals.py
       - ${root}/fvstudy/report/leads.py
+      - ${root}/fvstudy/report/own.py
       - ${root}/fvstudy/report/results.py
+      - ${root}/fvstudy/report/tables.py
+      - ${root}/fvstudy/report/transfer_findings.py
       - ${root}/fvstudy/report/transfer_leads.py
       - ${root}/fvstudy/report/transfer_scores.py
+      - ${root}/fvstudy/report/transfer_tables.py
+      - ${root}/fvstudy/report/wording.py
       - ${root}/fvstudy/scoring/fever.py
       - ${root}/fvstudy/scoring/join.py
       - ${root}/fvstudy/scoring/labels.py
@@ -1082,7 +1301,7 @@ stages:
 
   report:
     cmd: fvstudy stage ${root}/notebooks/42_report.ipynb work/42_report.ipynb
-    params: [grid, agent.margins, classifier.supervised_weight]
+    params: [grid, own, agent.margins, classifier.supervised_weight]
     deps:
       - ${root}/reports/${profile}/results.csv
       - work/cases
@@ -1100,6 +1319,7 @@ stages:
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/evidence/cases.py
       - ${root}/fvstudy/evidence/environment.py
       - ${root}/fvstudy/evidence/network.py
@@ -1109,16 +1329,26 @@ stages:
       - ${root}/fvstudy/evidence/thresholds.py
       - ${root}/fvstudy/evidence/traces.py
       - ${root}/fvstudy/evidence/vectors.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/own/settings.py
+      - ${root}/fvstudy/report/evaluation.py
       - ${root}/fvstudy/report/figures.py
       - ${root}/fvstudy/report/findings.py
+      - ${root}/fvstudy/report/latex.py
       - ${root}/fvstudy/report/leads.py
+      - ${root}/fvstudy/report/own.py
       - ${root}/fvstudy/report/page.py
+      - ${root}/fvstudy/report/plots.py
       - ${root}/fvstudy/report/results.py
       - ${root}/fvstudy/report/tables.py
       - ${root}/fvstudy/report/transfer_findings.py
       - ${root}/fvstudy/report/transfer_leads.py
       - ${root}/fvstudy/report/transfer_tables.py
       - ${root}/fvstudy/report/wording.py
+      - ${root}/fvstudy/scoring/fever.py
+      - ${root}/fvstudy/scoring/join.py
+      - ${root}/fvstudy/scoring/labels.py
+      - ${root}/fvstudy/scoring/significance.py
       - ${root}/fvstudy/selected/settings.py
       - ${root}/fvstudy/transfer/labels.py
       - ${root}/fvstudy/transfer/measures.py
