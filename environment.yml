@@ -19,12 +19,14 @@ dependencies:
   - scikit-learn
   - pydantic>=2.7
   - ruamel.yaml
+  - cloudpickle
   - filelock
   - pooch
   - psutil
   - py-cpuinfo
   - tqdm
   - jinja2
+  - markdown-it-py
   - matplotlib-base
   - seaborn-base
   - jupyterlab
@@ -35,6 +37,7 @@ dependencies:
   # With later releases, conda-forge's DVC crashes in `exp run` and `checkout`.
   - pygtrie=2.5.0
   - pytest
+  - beautifulsoup4
   - nbval
   - ruff
   - mypy

@@ -39,4 +39,5 @@ LabelNames = Annotated[dict[str, str], BeforeValidator(_names_as_text), AfterVal
 class DataSettings(Section):
     key = "data"
     folder: str = "input"  # from the folder of params.yaml; `fvstudy run --data` links `input`
-    labels: LabelNames = Field({})  # of the claims that take FEVER's place; none for FEVER's own
+    # Of the claims that take FEVER's place; none for FEVER's own.
+    labels: LabelNames = Field(default={})

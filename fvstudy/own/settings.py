@@ -38,8 +38,8 @@ class OwnClaims(OwnPairs):
 
 class OwnSettings(Section):
     key = "own"
-    pairs: dict[str, OwnPairs] = Field({})
-    claims: dict[str, OwnClaims] = Field({})
+    pairs: dict[str, OwnPairs] = Field(default={})
+    claims: dict[str, OwnClaims] = Field(default={})
 
     @field_validator("pairs", "claims")
     @classmethod

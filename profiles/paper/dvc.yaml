@@ -24,11 +24,14 @@ stages:
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/download.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
       - ${root}/fvstudy/data/fnc.py
+      - ${root}/fvstudy/data/limits.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
       - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/data/sources.py
+      - ${root}/fvstudy/own/labelled.py
     outs:
       - work/data/fever
       - work/data/fnc
@@ -46,9 +49,14 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/index.py
@@ -69,9 +77,14 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/cases.py
       - ${root}/fvstudy/evidence/index.py
@@ -96,6 +109,8 @@ stages:
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
       - ${root}/fvstudy/evidence/cases.py
@@ -106,6 +121,7 @@ stages:
       - ${root}/fvstudy/learning/finetuning.py
       - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/learning/processes.py
     outs:
       - work/encoder
       - work/notebooks/04_finetune.ipynb
@@ -130,6 +146,8 @@ stages:
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
         - ${root}/fvstudy/evidence/cases.py
@@ -142,6 +160,7 @@ stages:
         - ${root}/fvstudy/learning/finetuning.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
       outs:
         - work/vectors/${item}
         - work/notebooks/05_encode@${item}.ipynb
@@ -165,9 +184,14 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/baselines.py
       - ${root}/fvstudy/evidence/cases.py
@@ -290,9 +314,14 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
         - ${root}/fvstudy/data/wikipedia.py
         - ${root}/fvstudy/evidence/cases.py
         - ${root}/fvstudy/evidence/hops.py
@@ -304,6 +333,7 @@ stages:
         - ${root}/fvstudy/learning/finetuning.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
         - ${root}/fvstudy/precise/selector.py
         - ${root}/fvstudy/precise/settings.py
         - ${root}/fvstudy/precise/steps.py
@@ -332,9 +362,14 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
         - ${root}/fvstudy/data/wikipedia.py
         - ${root}/fvstudy/evidence/cases.py
         - ${root}/fvstudy/evidence/encoder.py
@@ -348,6 +383,7 @@ stages:
         - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
         - ${root}/fvstudy/precise/examples.py
         - ${root}/fvstudy/precise/reader.py
         - ${root}/fvstudy/precise/selector.py
@@ -380,9 +416,14 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/cases.py
       - ${root}/fvstudy/evidence/encoder.py
@@ -396,6 +437,7 @@ stages:
       - ${root}/fvstudy/learning/freezing.py
       - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/learning/processes.py
       - ${root}/fvstudy/precise/reader.py
       - ${root}/fvstudy/precise/reading.py
       - ${root}/fvstudy/precise/selector.py
@@ -425,9 +467,16 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/claims.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/given.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
         - ${root}/fvstudy/data/wikipedia.py
         - ${root}/fvstudy/evidence/cases.py
         - ${root}/fvstudy/evidence/encoder.py
@@ -443,6 +492,8 @@ stages:
         - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
+        - ${root}/fvstudy/learning/stored.py
         - ${root}/fvstudy/precise/ablations.py
         - ${root}/fvstudy/precise/features.py
         - ${root}/fvstudy/precise/policy.py
@@ -485,9 +536,14 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
         - ${root}/fvstudy/data/wikipedia.py
         - ${root}/fvstudy/evidence/cases.py
         - ${root}/fvstudy/evidence/hops.py
@@ -510,13 +566,114 @@ stages:
         - runs/precise:
             cache: false
 
+  own_claims:
+    foreach: ${own.claims}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/16_own_claims.ipynb work/notebooks/16_own_claims@${key}.ipynb
+        name=${key}
+      params: [runtime, "own.claims.${key}"]
+      deps:
+        - ${item.path}
+        - ${item.corpus}
+        - ${root}/models/${profile}/verifier
+        - runs/policy
+        - ${root}/notebooks/16_own_claims.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/progress.py
+        - ${root}/fvstudy/runs.py
+        - ${root}/fvstudy/runtime.py
+        - ${root}/fvstudy/sampling.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/claims.py
+        - ${root}/fvstudy/data/corpus.py
+        - ${root}/fvstudy/data/download.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/given.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/sentences.py
+        - ${root}/fvstudy/data/settings.py
+        - ${root}/fvstudy/data/sources.py
+        - ${root}/fvstudy/data/wikipedia.py
+        - ${root}/fvstudy/evidence/cases.py
+        - ${root}/fvstudy/evidence/encoder.py
+        - ${root}/fvstudy/evidence/hops.py
+        - ${root}/fvstudy/evidence/index.py
+        - ${root}/fvstudy/evidence/retrieval.py
+        - ${root}/fvstudy/evidence/settings.py
+        - ${root}/fvstudy/learning/checkpoint.py
+        - ${root}/fvstudy/learning/classifier.py
+        - ${root}/fvstudy/learning/finetuning.py
+        - ${root}/fvstudy/learning/freezing.py
+        - ${root}/fvstudy/learning/int8.py
+        - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
+        - ${root}/fvstudy/learning/stored.py
+        - ${root}/fvstudy/own/labelled.py
+        - ${root}/fvstudy/own/settings.py
+        - ${root}/fvstudy/precise/features.py
+        - ${root}/fvstudy/precise/policy.py
+        - ${root}/fvstudy/precise/reader.py
+        - ${root}/fvstudy/precise/reading.py
+        - ${root}/fvstudy/precise/selector.py
+        - ${root}/fvstudy/precise/settings.py
+        - ${root}/fvstudy/precise/steps.py
+        - ${root}/fvstudy/precise/tree.py
+        - ${root}/fvstudy/precise/verifier.py
+        - ${root}/fvstudy/transfer/labels.py
+      outs:
+        - work/notebooks/16_own_claims@${key}.ipynb
+        - runs/own/${key}:
+            cache: false
+
+  own_pairs:
+    foreach: ${own.pairs}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/20_own_pairs.ipynb work/notebooks/20_own_pairs@${key}.ipynb
+        name=${key}
+      params: [pairs.seed, "own.pairs.${key}"]
+      deps:
+        - work/settings-checked
+        - ${item.path}
+        - ${root}/notebooks/20_own_pairs.ipynb
+        - ${root}/fvstudy/errors.py
+        - ${root}/fvstudy/settings.py
+        - ${root}/fvstudy/storage.py
+        - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/download.py
+        - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/rows.py
+        - ${root}/fvstudy/data/settings.py
+        - ${root}/fvstudy/data/sources.py
+        - ${root}/fvstudy/own/labelled.py
+        - ${root}/fvstudy/own/settings.py
+        - ${root}/fvstudy/own/splits.py
+        - ${root}/fvstudy/transfer/figer.py
+        - ${root}/fvstudy/transfer/fnc_pairs.py
+        - ${root}/fvstudy/transfer/labels.py
+        - ${root}/fvstudy/transfer/sets.py
+        - ${root}/fvstudy/transfer/settings.py
+        - ${root}/fvstudy/transfer/tags.py
+      outs:
+        - work/data/own/${key}
+        - work/notebooks/20_own_pairs@${key}.ipynb
+
   pairs:
     cmd: fvstudy stage ${root}/notebooks/21_pairs.ipynb work/notebooks/21_pairs.ipynb
-    params: [data, pairs]
+    params: [data, pairs, own.pairs]
     deps:
       - ${data.folder}
-      - work/data/fever
-      - work/data/fnc
+      - work/data
       - work/index
       - ${root}/notebooks/21_pairs.ipynb
       - ${root}/fvstudy/errors.py
@@ -526,11 +683,17 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/download.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/given.py
+      - ${root}/fvstudy/data/limits.py
       - ${root}/fvstudy/data/pairs.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/data/transfer_sources.py
       - ${root}/fvstudy/data/wikipedia.py
@@ -538,6 +701,8 @@ stages:
       - ${root}/fvstudy/evidence/index.py
       - ${root}/fvstudy/evidence/retrieval.py
       - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/own/settings.py
+      - ${root}/fvstudy/own/splits.py
       - ${root}/fvstudy/transfer/fever_pairs.py
       - ${root}/fvstudy/transfer/figer.py
       - ${root}/fvstudy/transfer/fnc_pairs.py
@@ -571,7 +736,9 @@ stages:
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/download.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
       - ${root}/fvstudy/data/fnc.py
+      - ${root}/fvstudy/data/limits.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
       - ${root}/fvstudy/data/settings.py
@@ -613,6 +780,9 @@ stages:
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/download.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
       - ${root}/fvstudy/data/sentences.py
       - ${root}/fvstudy/data/settings.py
@@ -622,6 +792,7 @@ stages:
       - ${root}/fvstudy/learning/finetuning.py
       - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/learning/processes.py
       - ${root}/fvstudy/transfer/figer.py
       - ${root}/fvstudy/transfer/measures.py
       - ${root}/fvstudy/transfer/settings.py
@@ -649,6 +820,9 @@ stages:
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/download.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
       - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/data/tagged.py
@@ -694,6 +868,8 @@ stages:
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
         - ${root}/fvstudy/data/sentences.py
@@ -703,6 +879,7 @@ stages:
         - ${root}/fvstudy/learning/finetuning.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
         - ${root}/fvstudy/transfer/casing.py
         - ${root}/fvstudy/transfer/entities.py
         - ${root}/fvstudy/transfer/figer.py
@@ -748,6 +925,7 @@ stages:
       - ${root}/fvstudy/learning/finetuning.py
       - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/learning/processes.py
       - ${root}/fvstudy/scoring/labels.py
       - ${root}/fvstudy/transfer/figer.py
       - ${root}/fvstudy/transfer/labels.py
@@ -767,7 +945,7 @@ stages:
       cmd: >-
         fvstudy stage ${root}/notebooks/27_classifier.ipynb work/notebooks/27_classifier@${key}.ipynb
         method=${item.method} text=${item.text} source=${item.source} seed=${item.seed}
-      params: [runtime, classifier]
+      params: [runtime, classifier, own.pairs]
       deps:
         - work/pairs/plain/${item.source}-train.parquet
         - work/pairs/probes
@@ -783,11 +961,14 @@ stages:
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
         - ${root}/fvstudy/data/records.py
+        - ${root}/fvstudy/data/settings.py
         - ${root}/fvstudy/learning/checkpoint.py
         - ${root}/fvstudy/learning/classifier.py
         - ${root}/fvstudy/learning/finetuning.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
+        - ${root}/fvstudy/own/settings.py
         - ${root}/fvstudy/scoring/labels.py
         - ${root}/fvstudy/transfer/attention.py
         - ${root}/fvstudy/transfer/figer.py
@@ -806,7 +987,7 @@ stages:
 
   rivals:
     cmd: fvstudy stage ${root}/notebooks/28_rivals.ipynb work/notebooks/28_rivals.ipynb
-    params: [runtime, zero_shot]
+    params: [runtime, zero_shot, own.pairs]
     deps:
       - work/pairs/plain
       - ${root}/notebooks/28_rivals.ipynb
@@ -818,10 +999,13 @@ stages:
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/evidence/claim_only.py
       - ${root}/fvstudy/learning/classifier.py
       - ${root}/fvstudy/learning/int8.py
       - ${root}/fvstudy/learning/pretrained.py
+      - ${root}/fvstudy/learning/processes.py
+      - ${root}/fvstudy/own/settings.py
       - ${root}/fvstudy/transfer/figer.py
       - ${root}/fvstudy/transfer/labels.py
       - ${root}/fvstudy/transfer/sets.py
@@ -856,7 +1040,11 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
         - ${root}/fvstudy/data/sentences.py
@@ -874,10 +1062,12 @@ stages:
         - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
         - ${root}/fvstudy/precise/selector.py
         - ${root}/fvstudy/precise/settings.py
         - ${root}/fvstudy/precise/steps.py
         - ${root}/fvstudy/scoring/labels.py
+        - ${root}/fvstudy/selected/hearsay.py
         - ${root}/fvstudy/selected/model.py
         - ${root}/fvstudy/selected/passages.py
         - ${root}/fvstudy/selected/relatedness.py
@@ -908,7 +1098,7 @@ stages:
       cmd: >-
         fvstudy stage ${root}/notebooks/32_classify.ipynb work/notebooks/32_classify@${item}.ipynb
         name=${item}
-      params: [runtime]
+      params: [runtime, own.pairs]
       deps:
         - work/pairs/whole
         - work/pairs/plain
@@ -922,10 +1112,15 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/limits.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
         - ${root}/fvstudy/data/sentences.py
+        - ${root}/fvstudy/data/settings.py
         - ${root}/fvstudy/data/tagged.py
         - ${root}/fvstudy/data/wikipedia.py
         - ${root}/fvstudy/evidence/cases.py
@@ -940,10 +1135,13 @@ stages:
         - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
+        - ${root}/fvstudy/own/settings.py
         - ${root}/fvstudy/precise/selector.py
         - ${root}/fvstudy/precise/settings.py
         - ${root}/fvstudy/precise/steps.py
         - ${root}/fvstudy/selected/ablations.py
+        - ${root}/fvstudy/selected/hearsay.py
         - ${root}/fvstudy/selected/model.py
         - ${root}/fvstudy/selected/passages.py
         - ${root}/fvstudy/selected/relatedness.py
@@ -983,8 +1181,13 @@ stages:
         - ${root}/fvstudy/settings.py
         - ${root}/fvstudy/storage.py
         - ${root}/fvstudy/study.py
+        - ${root}/fvstudy/data/corpus.py
         - ${root}/fvstudy/data/fever.py
+        - ${root}/fvstudy/data/files.py
+        - ${root}/fvstudy/data/given.py
+        - ${root}/fvstudy/data/limits.py
         - ${root}/fvstudy/data/pairs.py
+        - ${root}/fvstudy/data/prose.py
         - ${root}/fvstudy/data/records.py
         - ${root}/fvstudy/data/rows.py
         - ${root}/fvstudy/data/sentences.py
@@ -1002,10 +1205,13 @@ stages:
         - ${root}/fvstudy/learning/freezing.py
         - ${root}/fvstudy/learning/int8.py
         - ${root}/fvstudy/learning/pretrained.py
+        - ${root}/fvstudy/learning/processes.py
+        - ${root}/fvstudy/learning/stored.py
         - ${root}/fvstudy/precise/selector.py
         - ${root}/fvstudy/precise/settings.py
         - ${root}/fvstudy/precise/steps.py
         - ${root}/fvstudy/selected/classifier.py
+        - ${root}/fvstudy/selected/hearsay.py
         - ${root}/fvstudy/selected/model.py
         - ${root}/fvstudy/selected/passages.py
         - ${root}/fvstudy/selected/relatedness.py
@@ -1029,7 +1235,7 @@ stages:
 
   evaluate:
     cmd: fvstudy stage ${root}/notebooks/41_evaluate.ipynb work/notebooks/41_evaluate.ipynb
-    params: [grid, policy.seeds]
+    params: [grid, policy.seeds, own]
     deps:
       - work/data/fever/origin.json
       - work/data/fnc/origin.json
@@ -1047,21 +1253,34 @@ stages:
       - ${root}/fvstudy/settings.py
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
+      - ${root}/fvstudy/data/corpus.py
       - ${root}/fvstudy/data/fever.py
+      - ${root}/fvstudy/data/files.py
+      - ${root}/fvstudy/data/limits.py
+      - ${root}/fvstudy/data/prose.py
       - ${root}/fvstudy/data/records.py
       - ${root}/fvstudy/data/rows.py
+      - ${root}/fvstudy/data/sentences.py
+      - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/data/wikipedia.py
       - ${root}/fvstudy/evidence/cases.py
       - ${root}/fvstudy/evidence/index.py
       - ${root}/fvstudy/evidence/settings.py
+      - ${root}/fvstudy/own/settings.py
       - ${root}/fvstudy/precise/settings.py
       - ${root}/fvstudy/report/cases.py
       - ${root}/fvstudy/report/evaluation.py
+      - ${root}/fvstudy/report/findings.py
       - ${root}/fvstudy/report/intervals.py
       - ${root}/fvstudy/report/leads.py
+      - ${root}/fvstudy/report/own.py
       - ${root}/fvstudy/report/results.py
+      - ${root}/fvstudy/report/tables.py
+      - ${root}/fvstudy/report/transfer_findings.py
       - ${root}/fvstudy/report/transfer_leads.py
       - ${root}/fvstudy/report/transfer_scores.py
+      - ${root}/fvstudy/report/transfer_tables.py
+      - ${root}/fvstudy/report/wording.py
       - ${root}/fvstudy/scoring/fever.py
       - ${root}/fvstudy/scoring/join.py
       - ${root}/fvstudy/scoring/labels.py
@@ -1083,7 +1302,7 @@ stages:
 
   report:
     cmd: fvstudy stage ${root}/notebooks/42_report.ipynb work/42_report.ipynb
-    params: [grid, agent.margins, classifier.supervised_weight]
+    params: [grid, own, agent.margins, classifier.supervised_weight]
     deps:
       - ${root}/reports/${profile}/results.csv
       - work/cases
@@ -1101,6 +1320,7 @@ stages:
       - ${root}/fvstudy/storage.py
       - ${root}/fvstudy/study.py
       - ${root}/fvstudy/data/records.py
+      - ${root}/fvstudy/data/settings.py
       - ${root}/fvstudy/evidence/cases.py
       - ${root}/fvstudy/evidence/environment.py
       - ${root}/fvstudy/evidence/network.py
@@ -1110,16 +1330,26 @@ stages:
       - ${root}/fvstudy/evidence/thresholds.py
       - ${root}/fvstudy/evidence/traces.py
       - ${root}/fvstudy/evidence/vectors.py
+      - ${root}/fvstudy/learning/checkpoint.py
+      - ${root}/fvstudy/own/settings.py
+      - ${root}/fvstudy/report/evaluation.py
       - ${root}/fvstudy/report/figures.py
       - ${root}/fvstudy/report/findings.py
+      - ${root}/fvstudy/report/latex.py
       - ${root}/fvstudy/report/leads.py
+      - ${root}/fvstudy/report/own.py
       - ${root}/fvstudy/report/page.py
+      - ${root}/fvstudy/report/plots.py
       - ${root}/fvstudy/report/results.py
       - ${root}/fvstudy/report/tables.py
       - ${root}/fvstudy/report/transfer_findings.py
       - ${root}/fvstudy/report/transfer_leads.py
       - ${root}/fvstudy/report/transfer_tables.py
       - ${root}/fvstudy/report/wording.py
+      - ${root}/fvstudy/scoring/fever.py
+      - ${root}/fvstudy/scoring/join.py
+      - ${root}/fvstudy/scoring/labels.py
+      - ${root}/fvstudy/scoring/significance.py
       - ${root}/fvstudy/selected/settings.py
       - ${root}/fvstudy/transfer/labels.py
       - ${root}/fvstudy/transfer/measures.py
