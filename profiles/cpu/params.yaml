@@ -213,7 +213,7 @@ grid:
   verifiers: [precise]
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever, fnc]
-  sweep_weights: [0.0875, 0.5, 3, 20]
+  sweep_weights: [0.0875, 0.5, 3]
   selected: [lex-fever-0, lex-fnc-0, ts-fever-0, ts-fnc-0]
   kept: [lex-fever-0]
   classifiers:
