@@ -7,7 +7,7 @@ READY := .venv/.ready
 RUN = .venv/bin/fvstudy run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)")
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: study verifier classifier benchmark test lint browser lab env
+.PHONY: study verifier classifier benchmark scale test lint browser lab env
 
 study: $(READY)
 	$(RUN)
@@ -21,6 +21,10 @@ classifier: $(READY)
 benchmark: $(READY)
 	$(RUN) finetune
 	.venv/bin/python -m fvstudy.benchmark "$(PROFILE)"
+
+scale: $(READY)
+	.venv/bin/fvstudy run verifier keep
+	.venv/bin/python -m fvstudy.benchmark.scale
 
 test: lint browser
 	.venv/bin/python -m pytest

@@ -18,6 +18,7 @@ from fvstudy.study import SETTINGS_VARIABLE
 from tests.browser import DESKTOP, PHONE, as_cloned, chromium, faults
 from tests.helpers import FEVER_SAMPLE
 from tests.installed import init, install, shell
+from tests.own_data import add_own_data
 
 pytestmark = pytest.mark.slow
 SELECTED = "selected@lex-fever-0", "selected@ts-fnc-0"
@@ -46,6 +47,10 @@ def shrink(folder, tiny_model):
     settings["grid"]["classifiers"] = {
         "ts-figer-fnc-0": settings["grid"]["classifiers"]["ts-figer-fnc-0"]
     }
+    add_own_data(folder, settings)
+    settings["grid"]["classifiers"]["lex-news-0"] = dict(
+        method="lex", text="plain", source="news", seed=0
+    )
     yaml.dump(settings, folder / "params.yaml")
     return folder
 
@@ -104,6 +109,21 @@ def test_the_report_stands_offline_and_says_that_it_is_no_finding(study, tmp_pat
             assert faults(browser, path, PHONE) == faults(browser, path, DESKTOP) == []
     f1 = Results.read(folder / "results.csv").where(system="T-A", eval="test").mean("f1")
     assert f"on evidence F1:</strong> {100 * f1:.1f}% against" in page
+
+
+def test_a_users_pairs_and_claims_stand_in_the_report(study):
+    results = Results.read(study / "reports/sample/results.csv")
+    on_news = results.where(eval="news", metric="accuracy")
+    assert {"majority", "zero-shot", "ts-figer", "selected-lex"} <= set(on_news.distinct("system"))
+    assert {"news", "fnc"} <= set(results.where(system="lex", train="news").distinct("eval"))
+    claims = len(read_claims(FEVER_SAMPLE / "test.jsonl"))
+    with_gold, without = (results.where(system="precise", eval=own) for own in ("notes", "labels"))
+    assert with_gold.where(metric="label_accuracy").distinct("n") == [claims]
+    assert with_gold.mean("label_accuracy") == without.mean("label_accuracy")
+    assert with_gold.mean("recall") > 0
+    assert "recall" not in without.distinct("metric")
+    yours = (study / "reports/sample/index.html").read_text().partition('<h2 id="own">')[2]
+    assert [name for name in ("news", "notes") if name not in yours] == []
 
 
 def test_the_scorer_agrees_with_the_results(study):
@@ -175,7 +195,10 @@ def test_a_second_run_does_nothing(study):
 
 def test_dag_and_metrics_show(study):
     assert '"encode@dev" -> "agent@T-A-0"' in shell(study, "dvc dag --dot")
-    assert "T-A.test.f1" in shell(study, "dvc metrics show --md")
+    shown = shell(study, "dvc metrics show --md")
+    assert "T-A.test.f1" in shown
+    assert "claim-only.fever-to-fnc.macro_f1" in shown
+    assert "fever-to-test" not in shown
 
 
 @pytest.mark.parametrize(

@@ -22,4 +22,4 @@ def test_a_trial_keeps_the_models_and_has_the_samples_data_and_one_run_of_a_kind
     assert sorted(run.method for run in trial.grid.classifiers.values()) == ["delex", "lex", "ts"]
     folder = prepare(find_settings("paper-trial")).folder
     assert (folder / trial.data.folder / "fever-sample").is_dir()
-    assert (folder / "dvc.yaml").resolve() == tmp_path / "dvc.yaml"
+    assert (folder / "dvc.yaml").read_text().endswith((ROOT / "dvc.yaml").read_text())

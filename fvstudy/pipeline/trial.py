@@ -5,7 +5,6 @@ It has the same models and networks, but the sample's data, a few steps and one 
 
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -13,6 +12,7 @@ from ruamel.yaml import YAML
 from fvstudy.config import Settings
 from fvstudy.errors import StudyError
 from fvstudy.pipeline.profiles import find_settings
+from fvstudy.pipeline.scaffold import copy_pipeline
 from fvstudy.storage import replacing
 
 _BRIEF = {"examples": 16, "evaluations": 1}
@@ -49,8 +49,7 @@ def make_trial(profile: str) -> str:
     grid["classifiers"] = dict(last_of_method.values())
     with replacing(folder / "params.yaml") as draft:
         YAML().dump(values, draft)
-    if not (folder / "dvc.yaml").exists():
-        (folder / "dvc.yaml").symlink_to(Path("../../dvc.yaml"))
+    copy_pipeline(sample.parent)
     return name
 
 
