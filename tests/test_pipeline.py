@@ -48,9 +48,8 @@ def shrink(folder, tiny_model):
         "ts-figer-fnc-0": settings["grid"]["classifiers"]["ts-figer-fnc-0"]
     }
     add_own_data(folder, settings)
-    settings["grid"]["classifiers"]["lex-news-0"] = dict(
-        method="lex", text="plain", source="news", seed=0
-    )
+    from_news = {"method": "lex", "text": "plain", "source": "news", "seed": 0}
+    settings["grid"]["classifiers"]["lex-news-0"] = from_news
     yaml.dump(settings, folder / "params.yaml")
     return folder
 
