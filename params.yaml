@@ -183,7 +183,7 @@ relatedness:
   max_tokens: 256
   pairs: 200
   least: 0.25
-  odds: 1.0
+  odds: {fever: 1.0}
 
 selected:
   model: cross-encoder/nli-deberta-v3-xsmall

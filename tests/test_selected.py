@@ -38,7 +38,7 @@ def folder(tiny_model, tmp_path_factory):
     train_classifier(reader, PAIRS[:3], PAIRS[:3], seed=0)
     folder = tmp_path_factory.mktemp("selected") / "classifier"
     with versioned_folder(folder, KIND, settings=settings.model_dump()) as draft:
-        gate = Relatedness.fit(PAIRS * 4, RelatednessSettings(model=tiny_model), Runtime())
+        gate = Relatedness.fit(PAIRS * 4, RelatednessSettings(model=tiny_model), Runtime(), "fnc")
         gate.save(draft / "relatedness")
         Selector.start(ranking, Runtime()).save(draft / "selector", ranking)
         reader.save(draft / "reader", "fnc", 0)
@@ -190,3 +190,9 @@ def test_the_command_names_what_is_wrong(folder, tmp_path, capsys, row, model, o
     assert message in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["in.jsonl"]
     assert json.loads(pairs.read_text()) == row
+
+
+def test_the_odds_of_relatedness_are_those_set_for_the_source(tiny_model):
+    settings = RelatednessSettings(model=tiny_model, odds={"fever": 1.0})
+    named, other = (Relatedness.fit(PAIRS * 4, settings, Runtime(), s) for s in ("fever", "fnc"))
+    assert np.subtract(other.weights, named.weights) == pytest.approx([0, 0, np.log(3)])

@@ -128,7 +128,7 @@ def stored(tiny_model, tmp_path_factory):
     pairs = [Pair(str(n), "other", WORDS[n], stance) for n, stance in enumerate(STANCES)]
     settings = SelectedSettings(model=tiny_model)
     with versioned_folder(folder / "classifier", KIND, settings=settings.model_dump()) as draft:
-        gate = Relatedness.fit(pairs, RelatednessSettings(model=tiny_model), runtime)
+        gate = Relatedness.fit(pairs, RelatednessSettings(model=tiny_model), runtime, "fnc")
         gate.save(draft / "relatedness")
         shutil.copytree(folder / "selector", draft / "selector")
         start_reader(settings, "plain", runtime, 0).save(draft / "reader", "fnc", 0)

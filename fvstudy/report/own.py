@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from fvstudy.data.records import LABELS, Claim, Prediction
 from fvstudy.evidence.cases import Case
 from fvstudy.own.settings import GOLD
@@ -16,6 +18,12 @@ from fvstudy.scoring.significance import bootstrap
 from fvstudy.transfer.labels import DOMAIN_LABELS, SOURCES
 
 
+def _score_labels(confusion: np.ndarray) -> dict[str, float]:
+    """Under the names that claims with evidence get."""
+    scores = score_confusion(confusion)
+    return {"label_accuracy": scores.pop("accuracy"), **scores}
+
+
 def score_own_claims(run: Run, name: str) -> Iterator[Scored]:
     """By labels alone, unless the claims came with their evidence."""
     claims = run.table(Claim, GOLD, name)
@@ -27,8 +35,8 @@ def score_own_claims(run: Run, name: str) -> Iterator[Scored]:
         tallies = tally_labels([str(claim.label) for claim in claims], predicted, LABELS)
         blank = blank_row(run, system, name, len(claims), name)
         yield Scored(
-            [blank._replace(metric=m, value=v) for m, v in score_confusion(tallies.sum(0)).items()],
-            bootstrap(tallies, [claim.id for claim in claims], score_confusion),
+            [blank._replace(metric=m, value=v) for m, v in _score_labels(tallies.sum(0)).items()],
+            bootstrap(tallies, [claim.id for claim in claims], _score_labels),
         )
 
 
@@ -46,7 +54,7 @@ def own_directions(results: Results) -> list[tuple[str, str]]:
 def own_tables(results: Results) -> dict[str, list[Table]]:
     claims, transfer = results.where(study="own"), results.where(study="transfer")
     main = transfer.among(system for system in transfer.distinct("system") if "/" not in system)
-    metrics = (*MULTI_METRICS, "accuracy", "macro_f1")
+    metrics = (*MULTI_METRICS, "macro_f1")
     return {
         "claims": [
             score_table(claims.where(eval=name), name, "", metrics)

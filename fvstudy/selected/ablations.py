@@ -43,7 +43,8 @@ def ablate(
     found = {
         name: model.probabilities(pairs, own, labels, at_home) for name, own in readings.items()
     }
-    found["no-wording"] = model.probabilities(pairs, whole, labels, in_domain=False)
+    abroad = model.probabilities(pairs, whole, labels, in_domain=False)
+    found["no-wording"] = whole.probabilities() if at_home else abroad
     found["no-hearsay"] = whole.probabilities(wording)
 
     # With every pair read, the reader's neutral must serve for both, as zero-shot's does.

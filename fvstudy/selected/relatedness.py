@@ -19,6 +19,7 @@ from fvstudy.storage import read_manifest, versioned_folder
 from fvstudy.transfer.labels import Texts
 
 KIND = "relatedness"
+EVEN_STANCES = 3.0  # the odds of related to unrelated at which all four are equally likely
 
 
 def _features(embedder: Embedder, pairs: Sequence[Texts]) -> np.ndarray:
@@ -37,14 +38,14 @@ class Relatedness(NamedTuple):
 
     @classmethod
     def fit(
-        cls, pairs: Sequence[Pair], settings: RelatednessSettings, runtime: Runtime
+        cls, pairs: Sequence[Pair], settings: RelatednessSettings, runtime: Runtime, source: str
     ) -> "Relatedness":
-        """The odds are the setting's and not the source's, as a new domain's mix is not known."""
+        """The odds are a setting and not those of `pairs`, as a new domain's mix is not known."""
         embedder = Embedder(settings.model, settings.max_tokens, runtime)
         features = _features(embedder, [(pair.claim, pair.evidence) for pair in pairs])
         model = LogisticRegression(C=100, class_weight="balanced")
         model.fit(features[:, :2], [pair.label != Stance.UNRELATED for pair in pairs])
-        bias = model.intercept_.item() + math.log(settings.odds)
+        bias = model.intercept_.item() + math.log(settings.odds.get(source, EVEN_STANCES))
         return cls(embedder, [*model.coef_[0].tolist(), bias], settings)
 
     @classmethod

@@ -33,7 +33,7 @@ class RelatednessSettings(Section):
     max_tokens: Annotated[int, Field(ge=16)] = 256
     pairs: Count = 2000  # that its three numbers are fitted on
     least: Share = 0.25  # a pair less likely than this to be related is not read
-    odds: Positive = 3.0  # of related to unrelated, before a pair is seen; 3 evens the stances
+    odds: dict[str, Positive] = Field(default={})  # by source: of related, before a pair is seen
 
 
 class SelectedSettings(TrainingSettings):
