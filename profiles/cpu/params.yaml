@@ -167,7 +167,7 @@ classifier:
   weight_decay: 0.01
   dropout: 0.0
   evaluations: 2
-  supervised_weight: 0.0875
+  supervised_weight: 3.0
 
 sweep:
   scheme: figer
@@ -211,15 +211,13 @@ grid:
   agents: [T-A, T-T, BiLSTM-T, BiLSTM-A, T-A+4]
   agent_seeds: [0, 1, 2]
   verifiers: [precise]
-  schemes: [oa-ner, figer]
-  sweep_sources: [fever]
+  schemes: [oa-ner, oa-ner+ss, figer]
+  sweep_sources: [fever, fnc]
   sweep_weights: [0.0875, 0.5, 3]
   selected: [lex-fever-0, lex-fnc-0]
   kept: [lex-fever-0]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
-    delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
-    ts-oa-ner-fever-0: {method: ts, text: oa-ner, source: fever, seed: 0}
+    delex-figer-fever-0: {method: delex, text: figer, source: fever, seed: 0}
+    ts-figer-fever-0: {method: ts, text: figer, source: fever, seed: 0}
     lex-fnc-0: {method: lex, text: plain, source: fnc, seed: 0}
-    delex-oa-ner-fnc-0: {method: delex, text: oa-ner, source: fnc, seed: 0}
-    ts-oa-ner-fnc-0: {method: ts, text: oa-ner, source: fnc, seed: 0}
