@@ -221,3 +221,5 @@ grid:
     delex-figer-fever-0: {method: delex, text: figer, source: fever, seed: 0}
     ts-figer-fever-0: {method: ts, text: figer, source: fever, seed: 0}
     lex-fnc-0: {method: lex, text: plain, source: fnc, seed: 0}
+    delex-figer-fnc-0: {method: delex, text: figer, source: fnc, seed: 0}
+    ts-figer-fnc-0: {method: ts, text: figer, source: fnc, seed: 0}
