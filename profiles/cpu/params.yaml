@@ -218,8 +218,14 @@ grid:
   kept: [lex-fever-0]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
+    delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
+    delex-oa-ner+ss-fever-0: {method: delex, text: oa-ner+ss, source: fever, seed: 0}
     delex-figer-fever-0: {method: delex, text: figer, source: fever, seed: 0}
     ts-figer-fever-0: {method: ts, text: figer, source: fever, seed: 0}
+    ts-oa-ner-fever-0: {method: ts, text: oa-ner, source: fever, seed: 0}
     lex-fnc-0: {method: lex, text: plain, source: fnc, seed: 0}
+    delex-oa-ner-fnc-0: {method: delex, text: oa-ner, source: fnc, seed: 0}
+    delex-oa-ner+ss-fnc-0: {method: delex, text: oa-ner+ss, source: fnc, seed: 0}
     delex-figer-fnc-0: {method: delex, text: figer, source: fnc, seed: 0}
     ts-figer-fnc-0: {method: ts, text: figer, source: fnc, seed: 0}
+    ts-oa-ner-fnc-0: {method: ts, text: oa-ner, source: fnc, seed: 0}
