@@ -229,3 +229,13 @@ grid:
     delex-figer-fnc-0: {method: delex, text: figer, source: fnc, seed: 0}
     ts-figer-fnc-0: {method: ts, text: figer, source: fnc, seed: 0}
     ts-oa-ner-fnc-0: {method: ts, text: oa-ner, source: fnc, seed: 0}
+    lex-fever-1: {method: lex, text: plain, source: fever, seed: 1}
+    delex-oa-ner-fever-1: {method: delex, text: oa-ner, source: fever, seed: 1}
+    delex-oa-ner+ss-fever-1: {method: delex, text: oa-ner+ss, source: fever, seed: 1}
+    delex-figer-fever-1: {method: delex, text: figer, source: fever, seed: 1}
+    ts-figer-fever-1: {method: ts, text: figer, source: fever, seed: 1}
+    lex-fever-2: {method: lex, text: plain, source: fever, seed: 2}
+    delex-oa-ner-fever-2: {method: delex, text: oa-ner, source: fever, seed: 2}
+    delex-oa-ner+ss-fever-2: {method: delex, text: oa-ner+ss, source: fever, seed: 2}
+    delex-figer-fever-2: {method: delex, text: figer, source: fever, seed: 2}
+    ts-figer-fever-2: {method: ts, text: figer, source: fever, seed: 2}
