@@ -201,7 +201,7 @@ selected:
   hearsay: true
   dev_pairs: 400
   scheme: figer
-  supervised_weight: 1.0
+  supervised_weight: 3.0
 
 own:
   pairs: {}
