@@ -214,7 +214,7 @@ grid:
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever, fnc]
   sweep_weights: [0.0875, 0.5, 3]
-  selected: [lex-fever-0, lex-fnc-0, ts-fnc-0]
+  selected: [lex-fever-0, lex-fnc-0, ts-fever-0, ts-fnc-0]
   kept: [lex-fever-0]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
@@ -234,11 +234,18 @@ grid:
     delex-oa-ner+ss-fever-1: {method: delex, text: oa-ner+ss, source: fever, seed: 1}
     delex-figer-fever-1: {method: delex, text: figer, source: fever, seed: 1}
     ts-figer-fever-1: {method: ts, text: figer, source: fever, seed: 1}
+    lex-fnc-1: {method: lex, text: plain, source: fnc, seed: 1}
+    delex-oa-ner-fnc-1: {method: delex, text: oa-ner, source: fnc, seed: 1}
     delex-oa-ner+ss-fnc-1: {method: delex, text: oa-ner+ss, source: fnc, seed: 1}
+    delex-figer-fnc-1: {method: delex, text: figer, source: fnc, seed: 1}
     ts-figer-fnc-1: {method: ts, text: figer, source: fnc, seed: 1}
     lex-fever-2: {method: lex, text: plain, source: fever, seed: 2}
     delex-oa-ner-fever-2: {method: delex, text: oa-ner, source: fever, seed: 2}
     delex-oa-ner+ss-fever-2: {method: delex, text: oa-ner+ss, source: fever, seed: 2}
     delex-figer-fever-2: {method: delex, text: figer, source: fever, seed: 2}
     ts-figer-fever-2: {method: ts, text: figer, source: fever, seed: 2}
+    lex-fnc-2: {method: lex, text: plain, source: fnc, seed: 2}
+    delex-oa-ner-fnc-2: {method: delex, text: oa-ner, source: fnc, seed: 2}
+    delex-oa-ner+ss-fnc-2: {method: delex, text: oa-ner+ss, source: fnc, seed: 2}
+    delex-figer-fnc-2: {method: delex, text: figer, source: fnc, seed: 2}
     ts-figer-fnc-2: {method: ts, text: figer, source: fnc, seed: 2}
