@@ -214,7 +214,7 @@ grid:
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever, fnc]
   sweep_weights: [0.0875, 0.5, 3]
-  selected: [lex-fever-0, lex-fnc-0, ts-fever-0, ts-fnc-0]
+  selected: [lex-fever-0, lex-fever-1, lex-fever-2, lex-fnc-0, lex-fnc-1, lex-fnc-2, ts-fever-0, ts-fnc-0]
   kept: [lex-fever-0]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
