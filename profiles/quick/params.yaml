@@ -16,17 +16,17 @@ data:
 retrieve:
   pages: 5
   sentences: 8
-  agent_claims: 450
-  policy_claims: 450
+  agent_claims: 360
+  policy_claims: 300
   encoder_claims: 6000
-  dev_claims: 300
-  test_claims: 400
+  dev_claims: 200
+  test_claims: 300
   seed: 0
 
 finetune:
   model: cross-encoder/nli-MiniLM2-L6-H768
   max_tokens: 128
-  examples: 960
+  examples: 800
   batch_size: 16
   learning_rate: 4.0e-5
   warmup: 0.1
@@ -74,7 +74,7 @@ beam:
 selector:
   model: cross-encoder/ms-marco-MiniLM-L6-v2
   max_tokens: 160
-  examples: 2400
+  examples: 1920
   batch_size: 24
   learning_rate: 6.0e-5
   warmup: 0.1
@@ -90,7 +90,7 @@ selector:
 reader:
   model: cross-encoder/nli-deberta-v3-xsmall
   max_tokens: 192
-  examples: 4800
+  examples: 3840
   batch_size: 16
   learning_rate: 7.0e-5
   warmup: 0.1
@@ -124,7 +124,7 @@ policy:
 pairs:
   train: 1200
   dev: 120
-  test: 300
+  test: 240
   article_words: 110
   seed: 0
 
@@ -136,7 +136,7 @@ mask:
 supersenses:
   model: distilbert/distilbert-base-uncased
   max_tokens: 192
-  examples: 1920
+  examples: 1280
   batch_size: 16
   learning_rate: 1.5e-4
   warmup: 0.1
@@ -162,7 +162,7 @@ probe:
 classifier:
   model: cross-encoder/ms-marco-MiniLM-L6-v2
   max_tokens: 128
-  examples: 1200
+  examples: 1760
   batch_size: 8
   learning_rate: 1.0e-4
   warmup: 0.1
@@ -190,7 +190,7 @@ relatedness:
 selected:
   model: cross-encoder/nli-deberta-v3-xsmall
   max_tokens: 128
-  examples: 320
+  examples: 256
   batch_size: 16
   learning_rate: 3.0e-5
   warmup: 0.1
