@@ -17,7 +17,7 @@ retrieve:
   pages: 5
   sentences: 8
   agent_claims: 360
-  policy_claims: 300
+  policy_claims: 240
   encoder_claims: 6000
   dev_claims: 200
   test_claims: 300
@@ -90,7 +90,7 @@ selector:
 reader:
   model: cross-encoder/nli-deberta-v3-xsmall
   max_tokens: 192
-  examples: 3840
+  examples: 3200
   batch_size: 16
   learning_rate: 7.0e-5
   warmup: 0.1
@@ -122,9 +122,9 @@ policy:
   seeds: [0]
 
 pairs:
-  train: 1200
-  dev: 120
-  test: 240
+  train: 960
+  dev: 100
+  test: 200
   article_words: 110
   seed: 0
 
@@ -136,7 +136,7 @@ mask:
 supersenses:
   model: distilbert/distilbert-base-uncased
   max_tokens: 192
-  examples: 1280
+  examples: 960
   batch_size: 16
   learning_rate: 1.5e-4
   warmup: 0.1
@@ -147,7 +147,7 @@ supersenses:
 
 typer:
   model: sentence-transformers/all-MiniLM-L6-v2
-  titles: 8000
+  titles: 6000
   epochs: 4
   batch_size: 128
   learning_rate: 2.0e-3
@@ -156,13 +156,13 @@ typer:
   seed: 0
 
 probe:
-  pairs: 60
+  pairs: 40
   seed: 0
 
 classifier:
   model: cross-encoder/ms-marco-MiniLM-L6-v2
   max_tokens: 128
-  examples: 1760
+  examples: 1200
   batch_size: 8
   learning_rate: 1.0e-4
   warmup: 0.1
@@ -190,7 +190,7 @@ relatedness:
 selected:
   model: cross-encoder/nli-deberta-v3-xsmall
   max_tokens: 128
-  examples: 256
+  examples: 192
   batch_size: 16
   learning_rate: 3.0e-5
   warmup: 0.1
@@ -226,4 +226,3 @@ grid:
     delex-figer-fever-0: {method: delex, text: figer, source: fever, seed: 0}
     ts-figer-fever-0: {method: ts, text: figer, source: fever, seed: 0}
     lex-fnc-0: {method: lex, text: plain, source: fnc, seed: 0}
-    ts-figer-fnc-0: {method: ts, text: figer, source: fnc, seed: 0}
