@@ -4,7 +4,8 @@ import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -118,10 +119,21 @@ class Run:
     ) -> list[Record]:
         if (system, evaluation, table) not in self.keys:
             raise StudyError(f'{self.folder} has no {table} of "{system}" on {evaluation}')
-        rows = self._rows
-        for column, value in zip(KEYS, (system, evaluation, table), strict=True):
-            rows = rows.filter(compute.field(column) == value)
-        return as_records(kind, [rows])
+        if table == GOLD and (kind, evaluation) in self._gold:  # each system is scored against it
+            return list(self._gold[kind, evaluation])
+        chosen = (
+            compute.field(c) == v for c, v in zip(KEYS, (system, evaluation, table), strict=True)
+        )
+        rows = self._rows.filter(reduce(and_, chosen))
+        filled = [n for n in rows.column_names[len(KEYS) :] if rows[n].null_count < len(rows)]
+        records = as_records(kind, [rows.select(filled)])
+        if table == GOLD:
+            self._gold[kind, evaluation] = list(records)
+        return records
+
+    @cached_property
+    def _gold(self) -> dict[tuple[type, str], list[Any]]:
+        return {}
 
     def evaluations(self, system: str, table: str = PREDICTIONS) -> list[str]:
         return [test for name, test, kind in self.keys if (name, kind) == (system, table)]

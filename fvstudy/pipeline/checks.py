@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fvstudy.errors import StudyError
 from fvstudy.models.hub import most_tokens
-from fvstudy.pipeline.stages import Stage, cells_of
+from fvstudy.pipeline.stages import Stage, cells_of, stage_notebooks
 from fvstudy.settings import AgentName, Section, Settings
 from fvstudy.study import Study
 
@@ -23,7 +23,7 @@ def _code(notebook: Path) -> str:
 
 def check_notebooks(root: Path) -> None:
     """Those of another release import modules that this one lacks."""
-    for notebook in sorted(root.glob("notebooks/[0-9]*.ipynb")):
+    for notebook in stage_notebooks(root):
         for module in re.findall(r"(?m)^from (fvstudy\.[\w.]+) import", _code(notebook)):
             try:
                 is_there = find_spec(module) is not None

@@ -1,6 +1,5 @@
 """The commands that work on a study, and those that its dvc.yaml calls."""
 
-import hashlib
 import os
 import shlex
 import shutil
@@ -76,6 +75,8 @@ def check(arguments: Namespace) -> int:
 
 def fetch(arguments: Namespace) -> int:
     """Later stages depend on these lists and not on the folder, so each sees only its own files."""
+    from pooch import file_hash
+
     from fvstudy.data.download import fetch_all
 
     join_run()
@@ -84,11 +85,8 @@ def fetch(arguments: Namespace) -> int:
     data = study.folder / settings.folder
     with replacing(study.work / "sources") as draft:
         for name, paths in fetch_all(data, settings.fever).items():
-            digests = {}
-            for file in (file for path in paths for file in files_in(path)):
-                with file.open("rb") as content:
-                    digest = hashlib.file_digest(content, "sha256").hexdigest()
-                digests[file.relative_to(data).as_posix()] = digest
+            files = (file for path in paths for file in files_in(path))
+            digests = {file.relative_to(data).as_posix(): file_hash(file) for file in files}
             save_json(digests, draft / f"{name}.json")
     return 0
 

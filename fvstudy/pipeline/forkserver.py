@@ -4,6 +4,7 @@ This file is also that server, and the small client that stands in each fork's p
 nothing of the study, so each fork reads the library as it then is.
 """
 
+import gc
 import json
 import os
 import select
@@ -23,9 +24,12 @@ from pkgutil import resolve_name
 
 SOCKET_VARIABLE = "FVSTUDY_FORKSERVER"
 PRELOADED = (
-    "dvc.fs", "dvc.parsing", "papermill", "ipykernel.kernelapp", "pandas", "pyarrow.parquet",
+    "dvc.fs", "dvc.parsing", "pyparsing", "papermill", "ipykernel.kernelapp", "pydantic.main",
+    "pydantic.type_adapter", "ruamel.yaml", "pandas", "pyarrow.parquet",
+)  # fmt: skip
+FOR_MODELS = (
     "sklearn.linear_model", "sklearn.feature_extraction.text", "torch._dynamo",
-    "transformers.pipelines", "transformers.models.bert.modeling_bert",
+    "transformers.pipelines", "transformers.models.bert.modeling_bert", "seaborn",
 )  # fmt: skip
 THIS_FILE = [sys.executable, "-P", __file__]
 
@@ -34,6 +38,7 @@ def kernel_environment() -> dict[str, str]:
     return {
         "TQDM_MININTERVAL": "1" if sys.stdout.isatty() else "30",
         "PYTHONWARNINGS": "ignore:IProgress not found",  # text bars are what we want
+        "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # a kernel sets it too late
         # glibc then keeps freed tensors' memory, which makes training on a CPU a fifth faster.
         "MALLOC_MMAP_THRESHOLD_": str(2**30),
         "MALLOC_TRIM_THRESHOLD_": str(2**31),
@@ -49,16 +54,18 @@ def kernel_command(connection_file: str) -> list[str]:
 
 
 @contextmanager
-def fork_server() -> Iterator[dict[str, str]]:
+def fork_server(for_models: bool = True) -> Iterator[dict[str, str]]:
     """Gives the variables with which a stage finds it. CUDA and macOS do not survive a fork."""
     if sys.platform != "linux" or shutil.which("nvidia-smi") or SOCKET_VARIABLE in os.environ:
         yield {}
         return
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address := f"{folder}/forks")
+        modules = (*PRELOADED, *(FOR_MODELS if for_models else ()))
         listener.listen()  # so a stage may ask before the imports are done
         with subprocess.Popen(
-            [*THIS_FILE, "serve", str(listener.fileno())], pass_fds=[listener.fileno()],
+            [*THIS_FILE, "serve", str(listener.fileno()), *modules],
+            pass_fds=[listener.fileno()],
             stdin=subprocess.PIPE, env=kernel_environment(), start_new_session=True,
         ) as server:  # fmt: skip
             listener.close()
@@ -112,11 +119,12 @@ class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
     pass
 
 
-def _serve(descriptor: int) -> None:
+def _serve(descriptor: int, modules: Sequence[str]) -> None:
     """Until its input closes, as it does however the run ends."""
     _exit_after(lambda: os.read(0, 1))
-    for module in PRELOADED:
+    for module in modules:
         import_module(module)
+    gc.freeze()  # or each fork's collections would walk, and so copy, all that is imported
     server = _Server("", _Fork, bind_and_activate=False)
     server.socket = socket.socket(fileno=descriptor)
     server.serve_forever()
@@ -124,6 +132,6 @@ def _serve(descriptor: int) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1] == "serve":
-        _serve(int(sys.argv[2]))
+        _serve(int(sys.argv[2]), sys.argv[3:])
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Jupyter interrupts a kernel before it ends it
     sys.exit(call_in_fork(sys.argv[2], sys.argv[3:]))

@@ -10,7 +10,7 @@ from fvstudy.pipeline.checks import check_names, check_notebooks
 from fvstudy.pipeline.lock import claim_study
 from fvstudy.pipeline.outputs import restore_outputs
 from fvstudy.pipeline.scaffold import copy_pipeline, link_library
-from fvstudy.pipeline.stages import note_code
+from fvstudy.pipeline.stages import note_code, stage_notebooks
 from fvstudy.pipeline.upgrade import complete_settings
 from fvstudy.settings import DataSettings, Settings
 from fvstudy.storage import replacing
@@ -74,8 +74,7 @@ def prepare(settings_path: Path, data: Path | None = None) -> Study:
 
 def note_notebooks(study: Study) -> list[str]:
     """Gives those that have changed."""
-    notebooks = sorted(study.root.glob("notebooks/[0-9]*.ipynb"))
-    return [notebook.name for notebook in notebooks if note_code(study, notebook)]
+    return [notebook.name for notebook in stage_notebooks(study.root) if note_code(study, notebook)]
 
 
 def _show_linked_files(study: Study, settings: Settings) -> None:

@@ -52,7 +52,9 @@ def reproduce(study: Study, targets: Sequence[str]) -> int:
     print(f"{len(due)} of {len(needed) - ('check' in needed)} stages are due.", flush=True)
     (study.folder / STARTED).write_text("")
     variables = {RUN_VARIABLE: f"{os.getpid()} {len(due)}"}
-    status = _supervise(study, [[*DVC, "repro", *targets]], variables, forks=len(due) > 1)
+    status = _supervise(
+        study, [[*DVC, "repro", *targets]], variables, [stages[name] for name in due]
+    )
     if edited := note_notebooks(study):
         print(f"Edited during the run, and so due again: {', '.join(edited)}")
     return status
@@ -65,18 +67,22 @@ def score_again(study: Study) -> int:
         return status  # runs of format 1 come without it
     stages = read_stages(study)
     commands = [shlex.split(stages[name].command) for name in ("evaluate", "report")]
-    return _supervise(study, commands, {}, forks=False)
+    return _supervise(study, commands, {}, [stages["evaluate"], stages["report"]])
 
 
 def _supervise(
-    study: Study, commands: Sequence[Sequence[str]], variables: Mapping[str, str], forks: bool
+    study: Study,
+    commands: Sequence[Sequence[str]],
+    variables: Mapping[str, str],
+    due: Sequence[Stage],
 ) -> int:
     """However they end, nothing that they started goes on, and no outputs are left aside."""
     # The stages call `fvstudy`, also where the user's shell has not activated its environment.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    for_models = any("runtime" in stage.params for stage in due)
     with ExitStack() as stack:
         stack.callback(restore_outputs, study)
-        server = stack.enter_context(fork_server()) if forks else {}
+        server = stack.enter_context(fork_server(for_models)) if len(due) > 1 else {}
         environment = {**os.environ, "PATH": path, **server, **variables}
         for command in commands:
             process = psutil.Popen(command, cwd=study.folder, env=environment)

@@ -90,6 +90,10 @@ def needed_for(targets: Sequence[str], stages: Mapping[str, Stage]) -> list[str]
     return list(found)
 
 
+def stage_notebooks(root: Path) -> list[Path]:
+    return sorted(root.glob("notebooks/[0-9]*.ipynb"))
+
+
 def cells_of(notebook: Path) -> list[tuple[str, str]]:
     """(kind, source)"""
     return [(cell["cell_type"], "".join(cell["source"])) for cell in load_json(notebook)["cells"]]

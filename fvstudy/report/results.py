@@ -1,9 +1,11 @@
 """results.csv: every figure of the study, one a row."""
 
 from collections.abc import Iterable
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from fvstudy.runs import Run
@@ -53,8 +55,21 @@ def save_results(rows: Iterable[Row], runs: Iterable[Run], folder: Path) -> None
 class Results:
     """Rows of results.csv, to be narrowed with `where` and read with `mean` or `distinct`."""
 
-    def __init__(self, rows: pd.DataFrame) -> None:
-        self.rows = rows
+    def __init__(self, table: pd.DataFrame) -> None:
+        # A report narrows them some thousands of times, which pandas would take a minute over.
+        self._table, self._at = table, np.arange(len(table))
+        self._columns = {name: table[name].to_numpy() for name in table}
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        return self._table.iloc[self._at]
+
+    def _column(self, name: str) -> np.ndarray:
+        return self._columns[name][self._at]
+
+    def _keeping(self, at: np.ndarray) -> "Results":
+        (narrowed := copy(self))._at = at
+        return narrowed
 
     @classmethod
     def read(cls, folder: Path) -> "Results":
@@ -76,13 +91,13 @@ class Results:
         return cls(rows.merge(systems, "left", ["study", "system"]))
 
     def where(self, **wanted: str) -> "Results":
-        rows = self.rows
+        at = self._at
         for column, value in wanted.items():
-            rows = rows[rows[column] == value]
-        return Results(rows)
+            at = at[self._columns[column][at] == value]
+        return self._keeping(at)
 
     def without(self, **unwanted: str) -> "Results":
-        return Results(self.rows.drop(self.where(**unwanted).rows.index))
+        return self._keeping(np.setdiff1d(self._at, self.where(**unwanted)._at))
 
     def main(self) -> "Results":
         return self.without(role="ablation")
@@ -93,17 +108,17 @@ class Results:
         return systems.groupby("description", sort=False)["system"].agg(list).to_dict()
 
     def among(self, systems: Iterable[str]) -> "Results":
-        return Results(self.rows[self.rows["system"].isin(list(systems))])
+        return self._keeping(self._at[np.isin(self._column("system"), list(systems))])
 
     def distinct(self, column: str) -> list[str]:
-        return self.rows[column].unique().tolist()
+        return list(dict.fromkeys(self._column(column).tolist()))
 
     def values(self, metric: str) -> pd.Series:
         """One for each seed."""
-        rows = self.rows[self.rows["metric"] == metric]
-        if rows["seed"].duplicated().any():
+        rows = self.where(metric=metric)
+        if len(rows.distinct("seed")) < len(rows._at):
             raise ValueError(f"{metric} has several values for one seed: narrow the rows first")
-        return rows["value"]
+        return pd.Series(rows._column("value"), dtype=float)
 
     def mean(self, metric: str) -> float:
         """Over seeds; NaN if there is no such row."""
@@ -113,7 +128,7 @@ class Results:
         return self.mean(f"{metric}_low"), self.mean(f"{metric}_high")
 
     def size(self, metric: str) -> int:
-        return int(self.where(metric=metric).rows["n"].iloc[0])
+        return int(self.where(metric=metric)._column("n")[0])
 
     def seeds(self) -> list[str]:
         return [seed for seed in self.distinct("seed") if seed != ALL_SEEDS]

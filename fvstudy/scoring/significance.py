@@ -1,11 +1,19 @@
 """The bootstrap, over whole groups: claims about one page, or pairs of one topic, fail together."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 SAMPLES = 1000
+
+
+@lru_cache(maxsize=8)
+def _times_drawn(groups: int) -> np.ndarray:
+    """[samples, groups]"""
+    drawn = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), SAMPLES)
+    return drawn.astype(float)
 
 
 def bootstrap(
@@ -18,13 +26,10 @@ def bootstrap(
     names, group = np.unique(groups, return_inverse=True)
     by_group = np.zeros((len(names), *tallies.shape[1:]))
     np.add.at(by_group, group, tallies)
-    times_drawn = np.random.default_rng(0).multinomial(
-        len(names), np.full(len(names), 1 / len(names)), SAMPLES
-    )
-    return pd.DataFrame(map(score, np.tensordot(times_drawn, by_group, 1)))
+    return pd.DataFrame(map(score, np.tensordot(_times_drawn(len(names)), by_group, 1)))
 
 
 def interval(samples: pd.Series) -> tuple[float, float]:
     """The central 95%."""
-    low, high = samples.quantile([0.025, 0.975])
+    low, high = np.nanquantile(samples, [0.025, 0.975]).tolist()
     return low, high
