@@ -451,8 +451,15 @@ dependencies:
   - zlib-ng=2.3.3=hce19668_1
   - zstd=1.5.7=hb78ec9c_7
   - pip:
+      - cobble==0.1.4
       - colorspacious==1.1.2
       - greenlet==3.5.6
       - latex2mathml==3.81.1
+      - lxml==6.2.1
+      - mammoth==1.13.1
       - playwright==1.66.1
+      - py3langid==0.4.0
+      - pypdfium2==5.16.1
+      - pyromark==0.10.3
+      - PyStemmer==3.1.0
       - sentencex==1.0.32

@@ -26,7 +26,6 @@ dependencies:
   - huggingface_hub
   - tqdm
   - jinja2
-  - markdown-it-py
   - matplotlib-base
   - seaborn-base
   - jupyterlab
@@ -46,3 +45,9 @@ dependencies:
       - colorspacious
       - latex2mathml
       - playwright
+      - lxml
+      - mammoth
+      - py3langid>=0.4
+      - pypdfium2
+      - pyromark
+      - PyStemmer

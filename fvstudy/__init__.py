@@ -8,12 +8,12 @@ from fvstudy.errors import StudyError
 if TYPE_CHECKING:
     from fvstudy.evidence.index import index_corpus
     from fvstudy.evidence.verifier import Verifier
-    from fvstudy.transfer.classifier import Classifier
+    from fvstudy.transfer.classify import Classifier
     from fvstudy.transfer.schemes import delex
 
 __all__ = ["Classifier", "StudyError", "Verifier", "delex", "index_corpus"]
 _MODULES = {
-    "Classifier": "transfer.classifier",
+    "Classifier": "transfer.classify",
     "Verifier": "evidence.verifier",
     "delex": "transfer.schemes",
     "index_corpus": "evidence.index",

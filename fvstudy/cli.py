@@ -4,15 +4,95 @@ import argparse
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from fvstudy.errors import StudyError
 from fvstudy.pipeline.forkserver import SOCKET_VARIABLE, call_in_fork
 
-CORPUS_KINDS = "FEVER's dump, JSONL with title and text, or a folder of .txt and .md files"
+CORPUS_KINDS = "documents (text, Markdown, HTML, PDF, Word), rows with text, or FEVER's dump"
+
+
+def _add_user_commands(commands: Any) -> None:
+    score = commands.add_parser("score", help="score predictions against a gold file")
+    score.add_argument("task", choices=["fever", "fnc", "pairs", "scifact"])
+    score.add_argument("gold", type=Path, metavar="GOLD")
+    score.add_argument("predictions", type=Path, metavar="PREDICTIONS")
+    score.add_argument("--json", action="store_true", help="print one JSON object")
+    score.add_argument("--by-position", action="store_true", help="the rows are in the same order")
+    score.add_argument("--system", help="in a run's predictions.parquet: whose answers")
+    score.add_argument("--eval", help="and on which set (by default test, or fnc)")
+
+    index = commands.add_parser("index", help="index a corpus once, for verify to open at once")
+    index.add_argument("corpus", type=Path, metavar="PAGES", help=CORPUS_KINDS)
+
+    verify = commands.add_parser("verify", help="give each claim a label and precise evidence")
+    verify.add_argument("claims", type=Path, metavar="CLAIMS", help="rows with claim, and id")
+    verify.add_argument(
+        "--corpus", type=Path, required=True, metavar="PAGES", help=f"an index, {CORPUS_KINDS}"
+    )
+    verify.add_argument("--page", type=Path, metavar="HTML", help="also write a page to read")
+    verify.add_argument("--format", choices=["fever", "scifact"], default="fever")
+
+    classify = commands.add_parser("classify", help="give each claim-evidence pair a label")
+    classify.add_argument(
+        "--labels", choices=["fnc", "fever"], default="fnc", help="four stances, or three labels"
+    )
+    classify.add_argument(
+        "--in-domain", action="store_true", help="the pairs are like the model's training data"
+    )
+
+    adapt = commands.add_parser("adapt", help="tune and calibrate a classifier on labelled pairs")
+    adapt.add_argument("pairs", type=Path, metavar="PAIRS", help="rows with claim, evidence, label")
+    adapt.add_argument(
+        "--examples", type=_at_least(1), metavar="N", help="how many pairs training sees"
+    )
+    adapt.add_argument("--seed", type=_at_least(0), default=0)
+
+    delex = commands.add_parser("delex", help="mask the names in claim-evidence pairs")
+    delex.add_argument("--scheme", choices=["oa-ner", "oa-ner+ss", "figer"], default="oa-ner")
+    delex.add_argument(
+        "--model", type=Path, metavar="DIR", help="models/PROFILE/taggers; else the best at hand"
+    )
+
+    for command in (score, index, verify, classify, adapt, delex):
+        command.set_defaults(module="fvstudy.commands")
+        command.add_argument("--columns", metavar="OURS=THEIRS,...", help="such as text=abstract")
+    for command in (score, adapt):
+        command.add_argument("--labels", metavar="THEIRS=OURS,...", help="such as true=SUPPORTS")
+    for command in (verify, classify, adapt):
+        command.add_argument(
+            "--model", type=Path, metavar="DIR", help="models/PROFILE; else pretrained parts"
+        )
+    for command in (verify, classify):
+        command.add_argument("--precision", choices=["auto", "fp32", "bf16"], default="auto")
+        command.add_argument("--reader", metavar="NAME", help="another NLI model for those parts")
+        command.add_argument(
+            "--multilingual", action="store_true", help="the reader is not just for English"
+        )
+    for command in (classify, delex):
+        command.add_argument("pairs", type=Path, metavar="PAIRS", help="rows with claim, evidence")
+    for command in (index, adapt):
+        command.add_argument(
+            "-o", "--output", type=Path, required=True, metavar="DIR", help="a new folder"
+        )
+    for command in (verify, classify, delex):
+        command.add_argument(
+            "-o", "--output", type=Path, required=True, metavar="OUT",
+            help="a JSONL, JSON, CSV, TSV or Parquet file",
+        )  # fmt: skip
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"it must be {least} or more")
+        return int(text)
+
+    return number
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -35,62 +115,7 @@ def _parser() -> argparse.ArgumentParser:
             "--data", type=Path, metavar="DIR", help="the data folder; it is remembered"
         )
 
-    score = commands.add_parser("score", help="score predictions against a gold file")
-    score.add_argument("task", choices=["fever", "fnc"])
-    score.add_argument("gold", type=Path, metavar="GOLD")
-    score.add_argument("predictions", type=Path, metavar="PREDICTIONS")
-    score.add_argument("--json", action="store_true", help="print one JSON object")
-    score.add_argument("--system", help="in a run's predictions.parquet: whose answers")
-    score.add_argument("--eval", default="test", help="and on which set (test by default)")
-
-    index = commands.add_parser("index", help="index a corpus once, for verify to open at once")
-    index.add_argument("corpus", type=Path, metavar="PAGES", help=CORPUS_KINDS)
-    index.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="DIR", help="a new folder"
-    )
-
-    verify = commands.add_parser("verify", help="give each claim a label and precise evidence")
-    verify.add_argument("claims", type=Path, metavar="CLAIMS", help="rows with claim, and id")
-    verify.add_argument(
-        "--corpus",
-        type=Path,
-        required=True,
-        metavar="PAGES",
-        help=f"an index, {CORPUS_KINDS}",
-    )
-    verify.add_argument(
-        "--model", type=Path, required=True, metavar="DIR", help="models/PROFILE/verifier"
-    )
-    verify.add_argument("--page", type=Path, metavar="HTML", help="also write a page to read")
-
-    classify = commands.add_parser("classify", help="give each claim-evidence pair a label")
-    classify.add_argument(
-        "--model", type=Path, required=True, metavar="DIR", help="models/PROFILE/classifier"
-    )
-    classify.add_argument(
-        "--labels", choices=["fnc", "fever"], default="fnc", help="four stances, or three labels"
-    )
-    classify.add_argument(
-        "--in-domain", action="store_true", help="the pairs are like the model's training data"
-    )
-
-    delex = commands.add_parser("delex", help="mask the names in claim-evidence pairs")
-    delex.add_argument("--scheme", choices=["oa-ner", "oa-ner+ss", "figer"], default="oa-ner")
-    delex.add_argument(
-        "--model", type=Path, metavar="DIR", help="models/PROFILE/taggers; else the best at hand"
-    )
-
-    for command in (score, index, verify, classify, delex):
-        command.set_defaults(module="fvstudy.commands")
-    for command in (verify, classify):
-        command.add_argument("--precision", choices=["auto", "fp32", "bf16"], default="auto")
-    for command in (classify, delex):
-        command.add_argument("pairs", type=Path, metavar="PAIRS", help="rows with claim, evidence")
-    for command in (verify, classify, delex):
-        command.add_argument(
-            "-o", "--output", type=Path, required=True, metavar="OUT",
-            help="a JSONL, CSV, TSV or Parquet file",
-        )  # fmt: skip
+    _add_user_commands(commands)
 
     # For dvc.yaml. With no help text they stay out of the list of commands.
     commands.add_parser("check")
@@ -120,6 +145,9 @@ def dispatch(argv: Sequence[str]) -> int:
         return getattr(import_module(arguments.module), arguments.name)(arguments)
     except (StudyError, OSError) as error:
         print(f"fvstudy: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("fvstudy: out of memory; split the input, or close other programs", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

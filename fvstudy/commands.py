@@ -1,15 +1,45 @@
 """The commands that take a user's files. Each checks them before it waits for torch."""
 
 import json
+import sys
 from argparse import Namespace
-from contextlib import ExitStack
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from fvstudy.data.given import read_user_claims, read_user_pairs
-from fvstudy.data.output import write_rows
-from fvstudy.errors import StudyError
-from fvstudy.evidence.index import index_corpus, open_corpus
-from fvstudy.storage import MANIFEST, replacing
+from pydantic import TypeAdapter
+
+from fvstudy.data.columns import Columns, parse_map
+from fvstudy.data.corpus import CORPUS_COLUMNS
+from fvstudy.data.given import BETWEEN_PASSAGES, read_user_claims, read_user_pairs
+from fvstudy.data.labelled import read_labelled_pairs
+from fvstudy.data.output import JSON_LINES, Rows, format_of, write_rows
+from fvstudy.data.records import STANCE_OF, STANCES, Sentence, Texts
+from fvstudy.errors import AllRefused, StudyError
+from fvstudy.evidence.answers import Answer, fever_row, scifact_row, write_page
+from fvstudy.evidence.index import index_corpus, open_corpus, report_unread
+from fvstudy.models.hub import check_choice, model_folder
+from fvstudy.resuming import Journal
+from fvstudy.settings import stances_of
+from fvstudy.storage import MANIFEST, check_writable, is_stream, replacing
+
+PAIR_COLUMNS = ("claim", "evidence")
+SCORE_COLUMNS = {
+    "fever": ("id", "claim", "label", "evidence", "predicted_label", "predicted_evidence"),
+    "fnc": ("Headline", "Body ID", "Stance", "predicted_label"),
+    "pairs": ("label", "predicted_label", "id", "topic", *PAIR_COLUMNS),
+    "scifact": ("id", "evidence"),
+}
+REFUSALS_NAMED = 20
+
+
+def _names(arguments: Namespace) -> dict[str, str]:
+    return parse_map(arguments.columns, "--columns", "text=abstract,id=doc_id")
+
+
+def _labels(arguments: Namespace) -> dict[str, str]:
+    return parse_map(arguments.labels, "--labels", "true=SUPPORTS,false=REFUTES")
 
 
 def _output(out: Path, *inputs: Path | None) -> Path:
@@ -17,87 +47,221 @@ def _output(out: Path, *inputs: Path | None) -> Path:
         raise StudyError(
             f"{out} is a folder, or is one of the inputs or inside one; give it a file of its own"
         )
-    return out
+    return check_writable(out)
+
+
+def _write(rows: Rows, out: Path, what: str, causes: Sequence[tuple[str, str]] = ()) -> None:
+    """`causes` has each row's place, and why it was refused, if it was."""
+    refused = [f"{place}: {cause}" for place, cause in causes if cause]
+    more = [f"and {len(refused) - REFUSALS_NAMED:,} more"] * (len(refused) > REFUSALS_NAMED)
+    named = "\n  ".join(refused[:REFUSALS_NAMED] + more)
+    if len(refused) == len(rows):
+        raise AllRefused(f"every row was refused:\n  {named}")
+    with replacing(out) as draft:
+        write_rows(rows, draft)
+    print(
+        f"Wrote {len(rows):,} {what} to {out}",
+        file=sys.stderr if is_stream(out) else sys.stdout,
+        flush=True,
+    )
+    if refused:
+        print(f'{len(refused):,} of them are "refused":\n  {named}', file=sys.stderr)
 
 
 def index(arguments: Namespace) -> int:
-    pages = index_corpus(arguments.corpus, arguments.output)
+    pages = index_corpus(arguments.corpus, arguments.output, _names(arguments))
     print(f"Indexed {pages:,} pages. Give `fvstudy verify` --corpus {arguments.output}")
     return 0
 
 
 def verify(arguments: Namespace) -> int:
-    claims = read_user_claims(arguments.claims)
-    inputs = arguments.claims, arguments.corpus, arguments.model
+    columns = Columns(_names(arguments), ("claim", *CORPUS_COLUMNS))
+    claims = read_user_claims(arguments.claims, columns)
+    inputs, is_scifact = (
+        (arguments.claims, arguments.corpus, arguments.model),
+        arguments.format == "scifact",
+    )
     out = _output(arguments.output, *inputs)
     page = arguments.page and _output(arguments.page, out, *inputs)
     if out.suffix.lower() == ".html":
         raise StudyError(f"-o takes a table, such as answers.jsonl; for a page, add --page {out}")
-    if not (arguments.model / MANIFEST).is_file():  # now, and not after a long indexing
-        raise StudyError(
-            f"{arguments.model} holds no model; `make verifier` builds models/PROFILE/verifier"
-        )
-    with ExitStack() as stack:  # the drafts come first, so that a bad path fails before the work
-        draft = stack.enter_context(replacing(out))
-        page_draft = page and stack.enter_context(replacing(page))
-        corpus = stack.enter_context(open_corpus(arguments.corpus))
-        from fvstudy.evidence.answers import write_page, write_submission
+    if (suffix := format_of(out)) not in JSON_LINES and is_scifact:
+        raise StudyError(f"a SciFact submission is JSONL; end the name of {out} in .jsonl")
+    model = arguments.model and model_folder(arguments.model, "verifier")
+    check_choice(model, arguments.reader)
+    options = arguments.precision, arguments.reader, arguments.multilingual
+    with open_corpus(arguments.corpus, columns) as corpus:
+        if not (arguments.corpus / MANIFEST).is_file():  # else a name may be of the corpus's
+            columns.check_found()
+        if is_scifact and not corpus.has_ids():
+            raise StudyError("a SciFact submission names pages by id; give the corpus a column id")
         from fvstudy.evidence.verifier import Verifier
 
-        answers = Verifier(arguments.model, arguments.precision).verify(claims, corpus)
-        write_submission(claims, answers, draft)
-        if page_draft:
-            write_page(claims, answers, corpus, page_draft)
-    print(f"Wrote {len(answers):,} answers to {out}" + (f" and {page}" if page else ""))
+        verifier = Verifier(model, *options)
+
+        def answer(rows: Sequence[int]) -> list[Any]:
+            answered = verifier.answers([claims[row] for row in rows], corpus)
+            return [(*one[:3], list(map(asdict, one.evidence)), cause) for one, cause in answered]
+
+        given = [*options, arguments.columns, *((claim.id, claim.text) for claim in claims)]
+        with Journal(out, given, [arguments.corpus, model]) as journal:
+            as_sentences = TypeAdapter(tuple[Sentence, ...]).validate_python
+            answers = [
+                (Answer(name, label, confidence, as_sentences(held)), cause)
+                for name, label, confidence, held, cause in journal.answers(
+                    range(len(claims)), answer, verifier.runtime
+                )
+            ]
+            both = list(zip(claims, answers, strict=True))
+            rows = [
+                scifact_row(a) if is_scifact else fever_row(c, a, cause, suffix == ".parquet")
+                for c, (a, cause) in both
+            ]
+            _write(
+                rows, out, "answers", [(f"claim {claim.id}", cause) for claim, (_, cause) in both]
+            )
+            if page:
+                with replacing(page) as draft:
+                    write_page(claims, answers, corpus, draft)
+                print(
+                    f"The page is {page}",
+                    file=sys.stderr if is_stream(out) or is_stream(page) else sys.stdout,
+                    flush=True,
+                )
+        report_unread(corpus)
     return 0
 
 
-def classify(arguments: Namespace) -> int:
-    rows, pairs = read_user_pairs(arguments.pairs)
-    out = _output(arguments.output, arguments.pairs, arguments.model)
-    from fvstudy.transfer.classifier import Classifier
+def _read_pairs(arguments: Namespace) -> tuple[list[Any], list[Texts], Path]:
+    rows, pairs = read_user_pairs(
+        arguments.pairs, columns := Columns(_names(arguments), PAIR_COLUMNS)
+    )
+    columns.check_found()
+    format_of(out := _output(arguments.output, arguments.pairs, arguments.model))
+    return rows, pairs, out
 
-    with replacing(out) as draft:
-        classifier = Classifier(arguments.model, arguments.precision)
-        answers = classifier.classify(pairs, arguments.labels, arguments.in_domain)
+
+def _by_evidence(pairs: Sequence[Texts]) -> list[int]:
+    """Rows with the same evidence go together, so that it is split and encoded once."""
+    first = {evidence: row for row, (_, evidence) in reversed(list(enumerate(pairs)))}
+    return sorted(range(len(pairs)), key=lambda row: first[pairs[row][1]])
+
+
+def classify(arguments: Namespace) -> int:
+    rows, pairs, out = _read_pairs(arguments)
+    model = arguments.model and model_folder(arguments.model, "classifier")
+    from fvstudy.transfer.classify import Classifier
+
+    options = arguments.precision, arguments.reader, arguments.multilingual
+    classifier, asked = Classifier(model, *options), (arguments.labels, arguments.in_domain)
+    with Journal(out, [*options, *asked, *pairs], [model]) as journal:
+        answers = journal.answers(
+            _by_evidence(pairs),
+            lambda some: classifier.answers([pairs[row] for row in some], *asked),
+            classifier.runtime,
+        )
         answered = [
             row.updated(
                 predicted_label=label,
-                probabilities={name: round(value, 6) for name, value in probabilities.items()},
+                probabilities={name: round(value, 6) for name, value in probabilities.items()}
+                or None,
                 selected_sentences=sentences,
+                **({"refusal": cause} if cause else {}),
             )
-            for row, (label, probabilities, sentences) in zip(rows, answers, strict=True)
+            for row, ((label, probabilities, sentences), cause) in zip(rows, answers, strict=True)
         ]
-        write_rows(answered, draft)
-    print(f"Wrote {len(rows):,} answers to {out}")
+        _write(
+            answered,
+            out,
+            "answers",
+            [(row.place, cause) for row, (_, cause) in zip(rows, answers, strict=True)],
+        )
     return 0
 
 
 def delex(arguments: Namespace) -> int:
-    rows, pairs = read_user_pairs(arguments.pairs)
-    out = _output(arguments.output, arguments.pairs, arguments.model)
-    from fvstudy.transfer import schemes
+    rows, pairs, out = _read_pairs(arguments)
+    from fvstudy.models.pretrained import user_runtime
+    from fvstudy.transfer.masking import PAPER_SPELLINGS
+    from fvstudy.transfer.schemes import Masker, find_taggers
 
-    if taggers := schemes.find_taggers(arguments.scheme, arguments.model):
-        print(f"Taggers: {taggers}", flush=True)
-    with replacing(out) as draft:
-        masked = zip(rows, schemes.delex(pairs, arguments.scheme, taggers), strict=True)
-        write_rows([row.updated(claim=c, evidence=e) for row, (c, e) in masked], draft)
-    print(f"Wrote {len(rows):,} masked pairs to {out}")
+    if taggers := find_taggers(arguments.scheme, arguments.model):
+        print(f"Taggers: {taggers}", file=sys.stderr if is_stream(out) else sys.stdout, flush=True)
+    masker = Masker(arguments.scheme, taggers, runtime := user_runtime("auto"))
+
+    def mask(some: Sequence[int]) -> list[Any]:
+        return masker([pairs[row] for row in some], PAPER_SPELLINGS[arguments.scheme])
+
+    with Journal(out, [arguments.scheme, *pairs], [taggers]) as journal:
+        masked = [
+            row.updated(
+                claim=claim,
+                evidence=evidence.split(BETWEEN_PASSAGES) if row.texts("evidence") else evidence,
+            )
+            for row, (claim, evidence) in zip(
+                rows, journal.answers(_by_evidence(pairs), mask, runtime), strict=True
+            )
+        ]
+        _write(masked, out, "masked pairs")
+    return 0
+
+
+def adapt(arguments: Namespace) -> int:
+    columns, out = Columns(_names(arguments), (*PAIR_COLUMNS, "label", "topic")), arguments.output
+    ours = {
+        str(name): stance
+        for name, stance in (*STANCE_OF.items(), *zip(STANCES, STANCES, strict=True))
+    }
+    pairs = read_labelled_pairs(arguments.pairs, ours | stances_of(_labels(arguments)), columns)
+    columns.check_found()
+    model = arguments.model and model_folder(arguments.model, "classifier")
+    if out.is_file() or (out / MANIFEST).exists() or (out / "classifier").exists():
+        raise StudyError(f"{out} exists; give the adapted model a new folder")
+    check_writable(out)
+    from fvstudy.transfer import adapt
+
+    before, after, trained, held = adapt.adapt(
+        pairs, out, model, arguments.examples, arguments.seed
+    )
+    print(f"Trained on {trained:,} pairs. On the {held:,} that were held out:")
+    print(f"{'':<20}{'before':>8}{'after':>8}")
+    for name in before:
+        print(f"{name:<20}{before[name]:>8.3f}{after[name]:>8.3f}")
+    print(f"Give `fvstudy classify` --model {out}")
     return 0
 
 
 def score(arguments: Namespace) -> int:
-    from fvstudy.data.fever import read_claims, read_predictions
-    from fvstudy.data.fnc import read_stances
-    from fvstudy.scoring.fever import score_fever
-    from fvstudy.scoring.fnc import score_fnc
+    from fvstudy.scoring import files
 
-    if arguments.task == "fever":
-        predictions = read_predictions(arguments.predictions, arguments.system, arguments.eval)
-        scores = score_fever(read_claims(arguments.gold), predictions)
-    else:
-        scores = score_fnc(read_stances(arguments.gold), read_stances(arguments.predictions))
-    lines = (f"{name:<16}{value:.6f}" for name, value in scores.items())
-    print(json.dumps(scores) if arguments.json else "\n".join(lines))
+    if arguments.labels and arguments.task != "pairs":
+        raise StudyError("--labels is for `score pairs`; the other tasks have their own labels")
+    if arguments.by_position and arguments.task not in ("fnc", "pairs"):
+        raise StudyError(f"`score {arguments.task}` joins by id, and takes no --by-position")
+    given = files.Files(
+        arguments.gold,
+        arguments.predictions,
+        Columns(_names(arguments), SCORE_COLUMNS[arguments.task]),
+        arguments.system,
+        arguments.eval,
+        arguments.by_position,
+        _labels(arguments),
+    )
+    scores = getattr(files, arguments.task)(given)
+    print(json.dumps(scores) if arguments.json else _as_table(scores))
     return 0
+
+
+def _as_table(scores: dict[str, Any]) -> str:
+    names = [name for name in scores if not name.endswith(("_low", "_high", "confusion"))]
+    width, lines = max(16, *(len(name) + 2 for name in names)), []
+    for name in names:
+        lines.append(f"{name:<{width}}{scores[name]:.6f}")
+        if f"{name}_low" in scores:
+            lines[-1] += f"  (95%: {scores[f'{name}_low']:.3f} to {scores[f'{name}_high']:.3f})"
+    if "confusion" in scores:
+        import pandas as pd
+
+        table = pd.DataFrame(scores["confusion"]).T.rename_axis(index="gold", columns="predicted")
+        lines += ["", table.to_string()]
+    return "\n".join(lines)

@@ -21,17 +21,47 @@ FORMAT_VERSION = 2
 MANIFEST = "fvstudy.json"
 DRAFT = ".draft-"
 NO_ROOM = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+LONGEST_NAME = 240  # of a file, with room for its journal's
 ROWS_AT_ONCE = 1024  # as Python objects, which take many times the room of Arrow's
 Record = TypeVar("Record")
 
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """Give a path for a draft file or folder, which becomes `target` if the block succeeds."""
+    """Give a path for a draft file or folder, which becomes `target` if the block succeeds.
+
+    A link, a pipe or a device is written through, and a file keeps its mode.
+    """
+    place = Path(tempfile.gettempdir(), "stream") if is_stream(target) else target.resolve()
+    with naming_no_room(target), scratch_in(place.parent) as scratch:
+        yield (draft := scratch / (target.name or place.name))
+        if is_stream(target):
+            with draft.open("rb") as content, target.open("ab") as stream:
+                shutil.copyfileobj(content, stream)
+            return
+        if place.is_file() and draft.is_file():
+            shutil.copymode(place, draft)
+        _swap(draft, place)
+
+
+def check_writable(target: Path) -> Path:
+    """Before long work. It leaves nothing behind."""
+    place = target if is_stream(target) else next(p for p in target.resolve().parents if p.exists())
+    if place.is_file() or not os.access(place, os.W_OK):
+        raise StudyError(f"{target} cannot be written: {place} is a file, or is read-only")
+    if len(os.fsencode(target.name)) > LONGEST_NAME:
+        raise StudyError(f"{target}: its name is longer than the limit of {LONGEST_NAME} bytes")
+    return target
+
+
+def is_stream(path: Path) -> bool:
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+@contextmanager
+def naming_no_room(target: Path) -> Iterator[None]:
     try:
-        with _scratch_in(target.parent) as scratch:
-            yield (draft := scratch / target.name)
-            _swap(draft, target)
+        yield
     except Exception as error:
         # By their words, as safetensors, tokenizers and shutil pass on no error number.
         if cause := next((cause for cause in NO_ROOM if cause in str(error)), None):
@@ -40,7 +70,7 @@ def replacing(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _scratch_in(folder: Path) -> Iterator[Path]:
+def scratch_in(folder: Path) -> Iterator[Path]:
     """It is locked while in use, so one that is not was left by a killed process, and goes."""
     folder.mkdir(parents=True, exist_ok=True)
     for found in list(folder.glob(f"{DRAFT}*/new")):

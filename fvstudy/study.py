@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from fvstudy.models.runtime import Runtime
     from fvstudy.runs import Run, System
 
-LIBRARIES = ("fvstudy", "torch", "transformers", "numpy", "scikit-learn", "sentencex")
+LIBRARIES = ("fvstudy", "torch", "transformers", "numpy", "scikit-learn", "sentencex", "PyStemmer")
 SETTINGS_VARIABLE = "FVSTUDY_SETTINGS"
 NOTEBOOK_VARIABLE = "FVSTUDY_NOTEBOOK"
 STAGE_VARIABLE = "FVSTUDY_STAGE"

@@ -1,5 +1,8 @@
 """A user's own corpus: reading it, indexing it once, and finding its pages."""
 
+import gzip
+import json
+import random
 import sqlite3
 import unicodedata
 import zipfile
@@ -10,10 +13,11 @@ import pytest
 
 from fvstudy import StudyError, index_corpus
 from fvstudy.cli import main
+from fvstudy.data.columns import Columns
 from fvstudy.data.corpus import read_corpus
-from fvstudy.data.prose import LONGEST_SENTENCE, markdown_sentences, plain_sentences
 from fvstudy.data.records import Page, SentenceId
 from fvstudy.data.wikipedia import read_pages
+from fvstudy.data.words import STOP_WORDS
 from fvstudy.evidence.index import PageIndex, build_index
 from fvstudy.evidence.retrieval import find_pages, is_about, retrieve
 from fvstudy.storage import save_json
@@ -50,16 +54,16 @@ def test_a_folder_its_zip_and_a_table_read_alike(notes, tmp_path):
     assert contents(notes) == contents(tmp_path / "notes.zip") == contents(table) == NOTES
 
 
-def test_a_folder_as_people_keep_it_reads_as_the_clean_one(notes, caplog):
+def test_a_folder_as_people_keep_it_reads_as_the_clean_one(notes):
     wrapped = unicodedata.normalize("NFD", " ".join(NOTES["note1"]).replace(" in ", "\r\nin "))
     clutter = {"empty.md": "", ".git/HEAD.txt": "x", "._note2.txt": "\0", "scan.pdf": "\0"}
     write_files(notes, {"note1.txt": f"\ufeff{wrapped}\r\n", **clutter})
     write_jsonl(notes / "claims.jsonl", {"id": 1, "claim": "Bees."})
     assert contents(notes) == NOTES
-    assert "claims.jsonl" in caplog.text and "scan.pdf" in caplog.text
+    assert list(indexed(notes).unread) == ["claims.jsonl", "scan.pdf"]
 
 
-def test_a_dump_is_read_as_before_whatever_lies_beside_it(tmp_path):
+def test_a_dumps_readme_is_no_part_of_it(tmp_path):
     dump = (FEVER_SAMPLE / "wiki-pages/wiki-001.jsonl").read_text(encoding="utf-8")
     folder = write_files(tmp_path / "dump", {"wiki-001.jsonl": dump, "README.md": "A dump."})
     assert list(read_corpus(folder)) == list(read_pages(FEVER_SAMPLE / "wiki-pages"))
@@ -73,20 +77,6 @@ def test_pages_of_one_title_are_all_kept(tmp_path):
     ]  # fmt: skip
     folder = write_files(tmp_path / "both", {"a.md": "One.", "a.txt": "Two."})
     assert contents(folder) == {"a": ["One."], "a_(txt)": ["Two."]}
-
-
-def test_markdown_loses_its_markup_and_keeps_its_text():
-    text = "---\ntags: x\n---\n#\xa0Kiln\nIt is **hot**, see\n[this](u) <b>.\n\n- one\n- two\n\n"
-    assert markdown_sentences(text + "|a|b|\n|-|-|\n|1|2|") == [
-        "Kiln", "It is hot, see this <b>.", "one", "two", "a b", "1 2"
-    ]  # fmt: skip
-
-
-def test_lists_end_sentences_and_endless_text_is_cut_without_loss():
-    assert plain_sentences("Needs\n\n- clay\n- wet\nsand") == ["Needs", "clay", "wet sand"]
-    pieces = plain_sentences(text := " ".join(f"w{n}" for n in range(2000)))
-    assert " ".join(pieces) == text
-    assert max(map(len, pieces)) <= LONGEST_SENTENCE
 
 
 @pytest.mark.parametrize(
@@ -184,19 +174,118 @@ def test_an_index_serves_any_thread(notes):
     assert found == [["note1"]] * 200
 
 
-@pytest.mark.parametrize(
-    "sentences",
-    [
-        ['The pipe is 12" long.', "It is red.", 'The rod is 5" wide.', "It is blue."],
-        ["The '80s were loud.", "Bands toured.", "The boys' van broke.", "It's gone."],
-        ['She said "Stop.', 'It is late."', '"Why?" he asked.', "\u201cGo.", "Now.\u201d"],
-    ],
-)
-def test_quotes_and_inch_marks_join_no_sentences(sentences):
-    assert plain_sentences(" ".join(sentences)) == sentences
-
-
 def test_a_linked_subfolder_is_read_and_a_loop_of_links_ends(notes, tmp_path):
     (notes / "more").symlink_to(write_files(tmp_path / "elsewhere", {"a.txt": "Otters swim."}))
     (notes / "old/up").symlink_to(notes)
     assert contents(notes) == NOTES | {"more/a": ["Otters swim."]}
+
+
+def test_a_document_beside_a_dump_is_read_too(tmp_path):
+    dump = (FEVER_SAMPLE / "wiki-pages/wiki-001.jsonl").read_text(encoding="utf-8")
+    files = {"wiki-001.jsonl": dump, "Danube.txt": "Otters swim -LRB- fast -RRB- ."}
+    index = indexed(write_files(tmp_path / "dump", files))
+    found = retrieve("Otters swim in the Danube.", index, 5, None)
+    assert {sentence.id.page for sentence in found} == {"Danube", "Danube.txt"}
+    assert files["Danube.txt"] in [sentence.text for sentence in found]
+
+
+ROWS = [{"id": "d1", "text": "The tram has 40 seats."}, {"id": "d2", "text": "The bus has 9."}]
+JSONL = "".join(json.dumps(row) + "\n" for row in ROWS)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"docs.json": json.dumps(ROWS, indent=2)},
+        {"docs.csv": "id,title,text,lines\nd1,,The tram has 40 seats.,1\nd2,,The bus has 9.,1"},
+        {
+            "set/corpus.jsonl": JSONL.replace('"id"', '"title": "", "_id"'),
+            "set/queries.jsonl": '{"_id": "q1", "text": "The tram has 900 seats."}',
+            "set/qrels/test.tsv": "query-id\tcorpus-id\tscore\nq1\td1\t1\n",
+        },
+    ],
+)
+def test_other_tools_corpora_are_read_as_they_are(tmp_path, files):
+    assert contents(write_files(tmp_path / "c", files)) == {r["id"]: [r["text"]] for r in ROWS}
+    assert indexed(tmp_path / "c").unread == {}
+
+
+def test_gzipped_files_are_read(tmp_path):
+    (tmp_path / "docs.jsonl.gz").write_bytes(gzip.compress(JSONL.encode()))
+    (tmp_path / "note.md.GZ").write_bytes(gzip.compress(b"It *rains*."))
+    assert contents(tmp_path) == {r["id"]: [r["text"]] for r in ROWS} | {"note": ["It rains."]}
+    (tmp_path / "docs.jsonl.gz").write_bytes(gzip.compress(JSONL.encode())[:-9])
+    with pytest.raises(StudyError, match=r"docs\.jsonl\.gz: cannot read"):
+        contents(tmp_path)
+
+
+def test_split_text_keeps_its_numbers_and_its_pages_id(tmp_path):
+    row = {"doc_id": 77, "title": "On eels", "abstract": ["One. Two.", " ", "Eels  migrate."]}
+    index = indexed(write_jsonl(tmp_path / "corpus.jsonl", row))
+    assert [(s.id, s.text, s.page_id) for s in index.sentences("On_eels")] == [
+        (SentenceId("On_eels", 0), "One. Two.", "77"),
+        (SentenceId("On_eels", 2), "Eels migrate.", "77"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("p.jsonl", '{"key": "a", "Body": "Eels."}'), ("p.csv", "Mine\nkey;Body\na;Eels.")],
+)
+def test_columns_are_named_by_an_option_that_the_message_shows(tmp_path, name, text):
+    path = write_files(tmp_path, {name: text}) / name
+    for corpus in (path, tmp_path):
+        with pytest.raises(StudyError, match=r"columns are key, Body\. .*--columns text=COLUMN"):
+            contents(corpus)
+    (page,) = read_corpus(path, Columns({"text": "body", "id": "key"}))
+    assert (page.id, page.lines) == ("a", {0: "Eels."})
+    with pytest.raises(StudyError, match='title=head: "head" is missing'):
+        index_corpus(path, tmp_path / "index", {"text": "body", "id": "key", "title": "head"})
+    assert not (tmp_path / "index").exists()
+
+
+def test_names_in_a_zip_that_does_not_say_they_are_utf_8(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "notes.zip", "w") as archive:
+        archive.writestr("CafXX.txt", "Open.")
+    path.write_bytes(path.read_bytes().replace(b"XX", "\u00e9".encode()))
+    assert contents(path) == {"Caf\u00e9": ["Open."]}
+
+
+def test_indexing_touches_no_file_that_it_did_not_write(notes, tmp_path, monkeypatch):
+    def pages():
+        write_files(tmp_path / "index", {"saved.txt": "Mine."})
+        yield from read_corpus(notes)
+
+    build_index(pages(), tmp_path / "index")
+    assert index_corpus(notes, tmp_path / "index") == 3
+    assert (tmp_path / "index/saved.txt").read_text() == "Mine."
+    with pytest.raises(StudyError, match="is not an index of ours"):
+        index_corpus(notes, write_files(tmp_path / "lone", {"pages.sqlite": "Mine."}))
+    assert (tmp_path / "lone/pages.sqlite").read_text() == "Mine."
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    assert index_corpus(notes, ".") == len(PageIndex(tmp_path / "here")) == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sentence_retrieves_itself(tmp_path, seed):
+    rng = random.Random(seed)
+    vocabulary = [*sorted(STOP_WORDS)[::12], "mill", "fire", "nine", "3.5", "AB-17", "caf\u00e9"]
+
+    def sentence():
+        drawn = rng.choices(vocabulary, k=rng.randint(1, 5)) + [
+            str(2024000 + rng.randrange(30))
+        ] * rng.randrange(2)
+        return f"{' '.join(drawn)}."
+
+    rows = [{"id": page, "text": [sentence() for _ in range(25)]} for page in range(12)]
+    index = indexed(write_jsonl(tmp_path / "pages.jsonl", *rows))
+    for text in rng.sample([text for row in rows for text in row["text"]], 60):
+        assert retrieve(text, index, 2, 1)[0].text == text
+
+
+def test_numbers_and_codes_that_start_alike_are_told_apart(tmp_path):
+    orders = [f"Order {2024000 + n} of lot K-{n}.5 was shipped." for n in range(200)]
+    index = indexed(write_files(tmp_path / "notes", {"orders.txt": " ".join(orders)}))
+    for claim in ("They shipped the order 2024117.", "They are shipping K-117.5."):
+        assert retrieve(claim, index, 5, 1)[0].text == orders[117]

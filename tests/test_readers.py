@@ -137,7 +137,10 @@ def test_a_csv_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
     ("content", "message"),
     [
         (STANCES_CSV.encode("utf-16"), "not UTF-8"),
-        (b"Headline,Stance\nRain,agree\n", "no header with the columns Headline, Body ID, Stance"),
+        (
+            b"Headline,Stance\nRain,agree\n",
+            '"Body ID" is missing; the columns are Headline, Stance',
+        ),
         (STANCES_CSV.replace('"', "").encode(), "line 2: 4 fields under a header of 3"),
         (STANCES_CSV.replace('again"', "again").encode(), "line 2: a double quote is left open"),
         (b"Headline,Body ID,Stance,stance\n", 'two columns are "Stance"'),

@@ -18,7 +18,7 @@ from fvstudy.models.runtime import Runtime
 from fvstudy.settings import RelatednessSettings, SelectedRun, SelectedSettings, SelectorSettings
 from fvstudy.transfer.classifier import Parts, SelectedModel, saving_classifier, start_stance_reader
 from fvstudy.transfer.labels import likeliest
-from fvstudy.transfer.passages import asides, subject_of, with_subject
+from fvstudy.transfer.passages import asides
 from fvstudy.transfer.relatedness import Relatedness
 from fvstudy.transfer.training import STANCE_CLASSIFIER, train_classifier
 from tests.helpers import write_jsonl
@@ -50,29 +50,6 @@ def folder(tiny_model, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(
-    ("claim", "subject"),
-    [
-        ("Marie Curie won a prize.", "Marie Curie"),
-        ("The Tower of London is in the city of Paris.", "Tower of London"),
-        ("A poet was Ada Lovelace's father.", "Ada Lovelace"),
-        ("Apollo 11, a mission, flew.", "Apollo 11"),
-        ("Émile Zola is French.", "Émile Zola"),
-        ("Ada has been in Paris.", "Ada"),
-        ("Whale Swims into the River to Seville", ""),
-        ("nobody saw a whale", ""),
-    ],
-)
-def test_the_subject_is_the_claims_first_name(claim, subject):
-    assert subject_of(claim) == subject
-
-
-def test_the_subject_is_added_only_where_it_is_missing():
-    assert with_subject("Ada wrote notes.", "She wrote them.") == "Ada: She wrote them."
-    assert with_subject("Ada wrote notes.", "So Ada did.") == "So Ada did."
-    assert with_subject("they wrote notes", "She wrote them.") == "She wrote them."
-
-
 def test_the_selector_picks_from_the_shortlist_and_sentences_keep_their_order():
     class ByLength:
         def logits(self, texts, name):
@@ -91,7 +68,7 @@ def test_an_aside_is_a_long_sentence_about_something_else():
     off = "The weather in the town was cold and wet all week."
     article = f"Ada saw a whale in the river near the town on Monday. It rained. {off}"
     pairs = [Pair(str(i), "Ada saw a whale", e, STANCES[0]) for i, e in enumerate([article, "No."])]
-    assert asides(pairs, 0) == [Pair("0", "Ada saw a whale", f"Ada: {off}", STANCES[3])]
+    assert asides(pairs, 0) == [Pair("0", "Ada saw a whale", off, STANCES[3])]
 
 
 def test_wording_is_the_readers_prior_and_leaves_relatedness_alone():
@@ -165,17 +142,19 @@ class Keyed:
     def __init__(self):
         self.shown = []
 
+    def fits(self, claim, evidence):
+        return True
+
     def probabilities(self, texts):
         self.shown += [evidence for _, evidence in texts]
         rows = [[0.7, 0.1, 0.2] if "yes" in text else [0.1, 0.1, 0.8] for _, text in texts]
         return np.reshape(rows, (-1, 3))
 
 
-def test_no_subject_shows_the_reader_the_sentences_alone(folder):
+def test_nothing_of_the_claim_is_shown_as_evidence(folder):
     model = SelectedModel.load(folder, Runtime())._replace(reader=Keyed())
-    parts = Parts(np.ones(1), [["She said yes."]], np.array([[0.0, 1, 0]]))
-    found = ablations(model).no_subject([("Ada said so.", "She said yes.")], parts, "fnc")
-    assert (model.reader.shown, found.argmax()) == (["She said yes."], 0)
+    model.read([("Ada wrote page yes", "She wrote page yes")])
+    assert model.reader.shown == ["She wrote page yes"]
 
 
 def test_no_relatedness_reads_every_pair_and_keeps_discuss_and_hearsay(folder):

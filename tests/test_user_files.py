@@ -1,6 +1,11 @@
 """Claims and pairs as users have them, and the limits on their size."""
 
 import csv
+import gzip
+import os
+import random
+import stat
+import threading
 import zipfile
 
 import pandas as pd
@@ -10,10 +15,19 @@ from pyarrow import parquet, table
 
 from fvstudy import StudyError
 from fvstudy.data import limits
+from fvstudy.data.columns import Columns
 from fvstudy.data.corpus import read_corpus
-from fvstudy.data.given import checked_claims, checked_pairs, read_user_claims, read_user_pairs
+from fvstudy.data.given import (
+    BETWEEN_PASSAGES,
+    checked_claims,
+    checked_pairs,
+    read_user_claims,
+    read_user_pairs,
+)
 from fvstudy.data.output import write_rows
 from fvstudy.data.records import Claim
+from fvstudy.data.rows import read_rows
+from fvstudy.storage import replacing
 from tests.files import write_files
 from tests.helpers import write_jsonl
 
@@ -26,6 +40,9 @@ COLUMNS = {"ID": [7, 3], "Claim": ["One.", "Two."], "evidence": ["Yes.", "No."]}
     [
         ("c.csv", "\ufeffMy claims;;\r\n\r\nID;Claim;\r\n1;Cafe\u0301s, at dawn.;\r\n;;\r\n2;NA;"),
         ("c.TSV", "claim\tid\rCaf\u00e9s, at dawn.\t1.0\rNA\t2\r"),
+        ("c.txt", "id\tclaim\n1\tCaf\u00e9s, at dawn.\n2\tNA"),
+        ("c.json", '[{"claim": "Caf\u00e9s, at dawn."},\n{"claim": "NA"}]'),
+        ("c.jsonl", '{"_id": 1, "text": "Caf\u00e9s, at dawn."}\n{"_id": 2, "text": "NA"}'),
         ("c.csv", "Claim\nCaf\u00e9s, at dawn.\n\nNA\n"),
         ("c.csv", 'claim\n"Caf\u00e9s, at dawn."\nNA\n'),
         ("c.jsonl", '{"CLAIM": "Caf\u00e9s, at dawn."}\n\n{"claim": "NA"}'),
@@ -51,13 +68,26 @@ def test_half_an_emoji_in_a_file_becomes_the_replacement_character(tmp_path):
     [
         ("c.csv", b"id,claim\n1,Tea\n2,Caf\xe9\n", r"c\.csv, line 3: the file is not UTF-8"),
         ("c.csv", b"id,claim\n1,Tea\n2,\n", 'line 3: "claim" is missing or empty'),
-        ("c.csv", b"id,statement\n1,Tea\n", "no header with the columns claim"),
+        (
+            "c.csv",
+            b"id,statement\n1,Tea\n",
+            "columns are id, statement. Name yours with --columns claim=",
+        ),
         ("c.xlsx", b"PK", "save its sheet as CSV"),
         ("c.parquet", b"PAR1", "not a whole Parquet file"),
-        ("c.jsonl", b"[" * 100_000, "line 1: expected one JSON object"),
+        ("c.jsonl", b"[" * 100_000, "line 1: its JSON is nested deeper than the limit"),
+        ("c.jsonl", b'{"id": ' + b"1" * 5000 + b"}", "line 1: a number is longer than the limit"),
+        ("c.jsonl", b'{"claim": "A"}\n' + b'{"id": 5, "claim": "B"}\n' * 2, "5 is a duplicate"),
+        (
+            "c.txt",
+            b"1\tTea is a drink that is made from the leaves of a bush.",
+            "there is no header",
+        ),
+        ("c.tsv", b'claim\n"Rain fell.\nIt is 12"\n', "line 2: a double quote opens a cell"),
+        ("c.csv", b'id,claim\n1,"Rain.\n2,It is 12"\n', "line 2: a double quote opens a cell"),
         ("c.jsonl", b"\n", "holds no claims"),
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
@@ -145,3 +175,108 @@ def test_a_zip_is_held_to_its_unpacked_size(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "CORPUS_BYTES", 10_000)
     with pytest.raises(StudyError, match=r"pages\.zip, unpacked, has"):
         next(read_corpus(tmp_path / "pages.zip"))
+
+
+def test_a_tsv_with_no_quoting_is_read_as_it_stands(tmp_path):
+    texts = [
+        '"Rain is a song.',
+        "Oslo is cold.",
+        'The disc is 12"',
+        '"Red Sky" sold well.',
+        '"Open',
+    ]
+    lines = "".join(f"{number}\t{text}\n" for number, text in enumerate(texts))
+    path = write_files(tmp_path, {"c.tsv": f"id\tclaim\n{lines}"}) / "c.tsv"
+    assert [claim.text for claim in read_user_claims(path)] == texts
+
+
+@pytest.mark.parametrize(
+    "suffix", ["csv", "tsv", "jsonl", "json", "parquet", "tsv.gz", "parquet.gz"]
+)
+def test_what_we_write_reads_back_the_same(tmp_path, suffix):
+    rng = random.Random(0)
+    parts = ["a", "-", "=", "'", '"', "\t", "\n", ",", "1", "\u00e9", "b c"]
+    rows = [
+        {name: "".join(rng.choices(parts, k=rng.randint(1, 5))) for name in ("id", "claim")}
+        | {"n": "x"}
+        for _ in range(300)
+    ]
+    write_rows(rows, path := tmp_path / f"out.{suffix}")
+    assert [row.written for row in read_rows(path, ["claim"])] == rows
+    assert not suffix.endswith("gz") or gzip.decompress(path.read_bytes())
+
+
+def test_an_ending_that_we_do_not_write_is_refused(tmp_path):
+    with pytest.raises(StudyError, match=r"does not write \.xlsx"):
+        write_rows([{"a": 1}], tmp_path / "out.xlsx")
+
+
+def test_parquet_takes_mixed_columns_and_gives_binary_ones_as_text(tmp_path):
+    write_rows(
+        [{"id": 1, "claim": b"Caf\xc3\xa9", "x": {}}, {"id": "a2", "claim": b"B"}],
+        tmp_path / "c.parquet",
+    )
+    assert read_user_claims(tmp_path / "c.parquet") == [Claim("1", "Caf\u00e9"), Claim("a2", "B")]
+
+
+def test_a_small_parquet_file_is_held_to_its_unpacked_size(tmp_path, monkeypatch):
+    parquet.write_table(table({"claim": ["a" * 1000] * 500}), tmp_path / "c.parquet")
+    first, *_, last = read_rows(tmp_path / "c.parquet", [])
+    assert first.get("claim") is last.get("claim")
+    monkeypatch.setattr(limits, "TABLE_BYTES", 100_000)
+    with pytest.raises(StudyError, match="unpacked, has"):
+        read_user_claims(tmp_path / "c.parquet")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("p.jsonl", '{"claim": "A", "evidence": ["One.", "It\'s two."]}'),
+        ("p.csv", 'claim;evidence\nA;["One.", "It\'s two."]'),
+        ("p.csv", "claim;evidence\nA;['One.', \"It's two.\"]"),
+        ("p.csv", "claim;evidence\nA;['One.' \"It's two.\"]"),
+    ],
+)
+def test_evidence_as_a_list_is_its_passages(tmp_path, name, text):
+    _, pairs = read_user_pairs(write_files(tmp_path, {name: text}) / name)
+    assert (
+        pairs
+        == checked_pairs([("A", ["One.", "It's two."])])
+        == [("A", f"One.{BETWEEN_PASSAGES}It's two.")]
+    )
+
+
+@pytest.mark.parametrize("gap", ["null", "NaN", "[]"])
+def test_a_gap_is_empty_however_it_is_written(tmp_path, gap):
+    path = write_files(tmp_path, {"p.jsonl": f'{{"claim": "A", "evidence": {gap}}}'}) / "p.jsonl"
+    with pytest.raises(StudyError, match='line 1: "evidence" is missing or empty'):
+        read_user_pairs(path)
+
+
+def test_a_renamed_column_is_written_back_under_its_own_name(tmp_path):
+    path = write_files(tmp_path, {"p.csv": "claim,Said,Source\nx,A,[1] B"}) / "p.csv"
+    (row,), pairs = read_user_pairs(path, Columns({"claim": "said", "evidence": "source"}))
+    assert (pairs, row.updated(claim="M")) == (
+        [("A", "[1] B")],
+        {"claim": "x", "Said": "M", "Source": "[1] B"},
+    )
+    with pytest.raises(StudyError, match=r'"said" is not one of claim, id\. Our name comes first'):
+        Columns({"said": "claim"}, ["claim", "id"])
+
+
+def test_a_link_and_a_pipe_are_written_through_and_a_mode_is_kept(tmp_path):
+    def write(name):
+        with replacing(tmp_path / name) as draft:
+            draft.write_text("new")
+
+    (tmp_path / "private").touch(0o600)
+    (tmp_path / "link").symlink_to("private")
+    write("link")
+    assert (tmp_path / "link").is_symlink()
+    assert (
+        (tmp_path / "private").read_text(),
+        stat.S_IMODE((tmp_path / "private").stat().st_mode),
+    ) == ("new", 0o600)
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=write, args=["pipe"]).start()
+    assert ((tmp_path / "pipe").read_text(), (tmp_path / "pipe").is_fifo()) == ("new", True)

@@ -1,7 +1,9 @@
 """`fvstudy verify` on a user's notes. The model is untrained, so its labels are not checked."""
 
 import csv
+import json
 
+import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from datasets import Dataset
@@ -12,7 +14,8 @@ from fvstudy.data import limits
 from fvstudy.data.fever import read_predictions
 from fvstudy.data.records import Label, Sentence, SentenceId
 from fvstudy.evidence.answers import excerpt
-from tests.files import write_files
+from fvstudy.resuming import ROWS_AT_ONCE
+from tests.files import no_file_above, write_files
 from tests.helpers import write_jsonl
 from tests.learners import untrained_verifier
 
@@ -78,11 +81,16 @@ def test_a_stored_index_and_a_dataset_give_what_the_files_do(verify, model):
     assert [answer.prediction for answer in answers] == read_predictions("out.jsonl")
 
 
-def test_the_longest_claim_and_a_page_without_a_full_stop_are_answered(model, tmp_path):
+def test_the_longest_claim_is_answered_in_its_sentences_or_refused(model, tmp_path, caplog):
     notes = write_files(tmp_path, {"note.txt": "bees make honey " * 20_000})
-    claim = ("bees make honey " * 20_000)[: limits.CLAIM_CHARACTERS]
-    (answer,) = Verifier(model).verify([claim], notes)
-    assert answer.evidence[0].id.page == "note"
+    claims = [
+        (text * 20_000)[: limits.CLAIM_CHARACTERS]
+        for text in ("The bees make honey. ", "bees make honey ")
+    ]
+    long, refused = Verifier(model).verify(claims, notes)
+    assert long.evidence[0].id.page == "note"
+    assert refused == ("2", "refused", 0, ())
+    assert "Claim 2 is refused: a sentence of the claim is longer than the limit" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -92,6 +100,11 @@ def test_the_longest_claim_and_a_page_without_a_full_stop_are_answered(model, tm
         ("-o out --page claims.jsonl", "one of the inputs"),
         ("-o out.html", "add --page out.html"),
         ("-o out --page out.html --corpus absent", "absent: No such file"),
+        ("-o out.xlsx", "does not write .xlsx"),
+        ("-o claims.jsonl/out", "inside one"),
+        ("-o out --format scifact", "give the corpus a column id"),
+        ("-o out --columns id=key", '"key" is missing; the columns are id, claim'),
+        ("-o out --reader other", "not both"),
         ("-o out --model notes", "notes holds no model"),
     ],
 )
@@ -103,3 +116,76 @@ def test_a_refusal_leaves_every_file_as_it_was(verify, tmp_path, capsys, options
     assert verify(options) == 1
     assert message in capsys.readouterr().err
     assert files() == before
+
+
+def test_what_was_not_read_or_judged_is_named_at_the_end_and_on_the_page(
+    verify, tmp_path, capsys, caplog
+):
+    write_files(tmp_path / "notes", {"<s>.xls": ""})
+    german = {"id": 5, "claim": "Die Bienen fliegen heute \u00fcber den Garten."}
+    write_jsonl(tmp_path / "claims.jsonl", german)
+    assert verify("-o out.jsonl") == 1
+    assert not list(tmp_path.glob("*out*"))
+    write_jsonl(tmp_path / "claims.jsonl", german, {"id": 6, "claim": "Veld keeps bees."})
+    assert verify("-o out.jsonl --page out.html") == 0
+    first = json.loads((tmp_path / "out.jsonl").read_text().splitlines()[0])
+    assert (first["predicted_label"], first["predicted_evidence"]) == ("refused", [])
+    page = BeautifulSoup((tmp_path / "out.html").read_bytes(), "html.parser").text
+    assert capsys.readouterr().err.count("claim 5: the claim is not in English") == 2
+    assert all("<s>.xls: fvstudy reads no such files" in text for text in (caplog.text, page))
+    assert "Not judged: the claim is not in English" in page
+    assert verify("-o out.jsonl --multilingual") == 0
+    assert "refused" not in (tmp_path / "out.jsonl").read_text()
+
+
+def test_an_interrupted_run_goes_on_to_the_same_output_unless_an_input_changed(
+    verify, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(ROWS_AT_ONCE, "cpu", 1)
+    verify("-o whole.jsonl")
+    asked, answers = [], Verifier.answers
+
+    def until_the_third(self, claims, index):
+        asked.append(claims[0].id)
+        if len(asked) == 3:
+            raise KeyboardInterrupt
+        return answers(self, claims, index)
+
+    monkeypatch.setattr(Verifier, "answers", until_the_third)
+    assert (verify("-o out.jsonl"), (tmp_path / "out.jsonl").exists()) == (130, False)
+    with (tmp_path / ".out.jsonl.partial").open("a") as journal:
+        journal.write('\n["cut short')
+    assert verify("-o out.jsonl") == 0
+    assert asked == ["9", "<b>", "3", "3", "1"]
+    assert (tmp_path / "out.jsonl").read_bytes() == (tmp_path / "whole.jsonl").read_bytes()
+    assert not list(tmp_path.glob(".*"))
+    asked.clear()
+    verify("-o out.jsonl")
+    write_files(tmp_path / "notes", {"note1.txt": "Ansa Veld keeps no bees."})
+    verify("-o out.jsonl")
+    assert asked[3:] == list(CLAIMS)
+
+
+def test_no_room_for_the_page_keeps_the_answers_and_names_the_page(verify, tmp_path, capsys):
+    index_corpus("notes", "index")
+    with no_file_above(2000):
+        assert verify("-o out.jsonl --page out.html --corpus index") == 1
+    assert "out.html was not written: File too large" in capsys.readouterr().err
+    assert len(read_predictions(tmp_path / "out.jsonl")) == len(CLAIMS)
+
+
+def test_a_scifact_submission_has_the_corpuss_ids_and_numbers(verify, tmp_path, monkeypatch):
+    write_jsonl(
+        tmp_path / "c.jsonl", {"doc_id": 41, "title": "Hives", "abstract": ["", "Veld keeps bees."]}
+    )
+    monkeypatch.setattr(
+        "fvstudy.evidence.verifier.read_passages",
+        lambda _, claims, sets: np.eye(3)[[0] * len(sets)],
+    )
+    assert verify("-o out.jsonl --corpus c.jsonl --format scifact") == 0
+    first, *_, last = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    assert first == {"id": 9, "evidence": {"41": {"label": "SUPPORT", "sentences": [1]}}}
+    assert last == {"id": 1, "evidence": {}}
+    verify("-o out.jsonl --corpus c.jsonl")
+    first = json.loads((tmp_path / "out.jsonl").read_text().splitlines()[0])
+    assert (first["predicted_evidence"], first["page_ids"]) == ([["Hives", 1]], ["41"])

@@ -1,11 +1,9 @@
 """Outputs are whole or absent, whatever stops the writer; a stored model that is not is refused."""
 
 import re
-import resource
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -17,7 +15,8 @@ from fvstudy.evidence.encoder import encode
 from fvstudy.evidence.vectors import Vectors
 from fvstudy.evidence.verifier import Verifier
 from fvstudy.models.bag_of_words import BagOfWords
-from fvstudy.models.pretrained import open_model
+from fvstudy.models.hub import model_folder
+from fvstudy.models.pretrained import user_runtime
 from fvstudy.models.runtime import Runtime
 from fvstudy.settings import (
     MaskSettings,
@@ -36,12 +35,14 @@ from fvstudy.storage import (
     save_json,
     save_records,
 )
-from fvstudy.transfer.classifier import Classifier, saving_classifier, start_stance_reader
+from fvstudy.transfer.classifier import saving_classifier, start_stance_reader
+from fvstudy.transfer.classify import Classifier
 from fvstudy.transfer.entities import NerOptions
 from fvstudy.transfer.relatedness import Relatedness
 from fvstudy.transfer.supersenses import SupersenseTagger
 from fvstudy.transfer.training import STANCE_CLASSIFIER
 from fvstudy.transfer.typer import Typer
+from tests.files import no_file_above
 from tests.learners import WORDS, new_encoder, random_cases, save_encoder, untrained_verifier
 
 WRITER = """
@@ -75,16 +76,6 @@ def test_writers_of_one_folder_all_succeed_and_leave_one_writers_files(tmp_path)
     assert [(process.communicate(), process.returncode)[1] for process in processes] == [0] * 3
     last = load_json(tmp_path / "run" / MANIFEST)["writer"]
     assert {path.name for path in tmp_path.rglob("*")} == {"run", last, MANIFEST}
-
-
-@contextmanager
-def no_file_above(size):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 @pytest.mark.parametrize("kind", ["model", "tokenizer", "vectors", "records", "json", "copy"])
@@ -177,12 +168,15 @@ def test_a_verifier_that_lacks_any_file_is_refused_with_its_place(stored):
         moved.rename(path)
 
 
-def test_a_model_is_opened_only_with_a_manifest_and_a_known_precision(stored):
-    assert open_model(stored / "verifier", "verifier", "fp32")[1].precision == "fp32"
+def test_a_model_is_found_in_its_profiles_folder_or_named(stored):
+    for given in (stored, stored / "verifier"):
+        assert model_folder(given, "verifier") == stored / "verifier"
+    with pytest.raises(StudyError, match=f"holds no model; give .*{stored / 'verifier'}"):
+        model_folder(stored.parent, "verifier")
     with pytest.raises(StudyError, match="holds no model; `make verifier` builds"):
-        open_model(stored, "verifier", "fp32")
+        model_folder(stored / "records", "verifier")
     with pytest.raises(StudyError, match='precision "fp16" is not one of auto, fp32, bf16'):
-        open_model(stored / "verifier", "verifier", "fp16")
+        user_runtime("fp16")
 
 
 @pytest.mark.parametrize("kind", ["verifier", "classifier", "typer", "senses"])

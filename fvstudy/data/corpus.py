@@ -1,91 +1,135 @@
-"""Any corpus as pages: FEVER's dump, a table of texts, or text and Markdown files."""
+"""Any corpus as pages: FEVER's dump, tables of texts, and documents."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 
-from fvstudy.data import limits
-from fvstudy.data.fever import page_title
+from fvstudy.data.columns import Columns, missing
+from fvstudy.data.delimited import NoHeader
+from fvstudy.data.documents import DOCUMENTS, read_document
+from fvstudy.data.fever import nfc, page_title
 from fvstudy.data.files import File, corpus_files
-from fvstudy.data.prose import markdown_sentences, plain_sentences
+from fvstudy.data.prose import plain_sentences
 from fvstudy.data.records import Page
-from fvstudy.data.rows import file_rows, has_columns
-from fvstudy.data.wikipedia import is_dump, read_pages
+from fvstudy.data.rows import AS_WRITTEN, Row, file_rows
+from fvstudy.data.wikipedia import is_shard, shard_pages
 from fvstudy.errors import StudyError
 
-SPLITTERS = {".txt": plain_sentences, ".md": markdown_sentences, ".markdown": markdown_sentences}
-TABLES = (".jsonl", ".csv", ".tsv", ".parquet")
+CORPUS_COLUMNS = ("text", "title", "id")
+TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
+ABOUT_A_DUMP = ("license", "licence", "readme")  # the official zip has the first
+NAMED_AT_MOST = 20
+Unread = dict[str, str]  # by file: why it was left out, or what of it
 
 
 @dataclass(frozen=True, slots=True)
 class Document(Page):
     """A page of a user's own text. Its title may say nothing, so it is found by content."""
 
+    id: str | None = None
 
-def read_corpus(path: str | Path) -> Iterator[Page]:
-    """The pages with any text, from a file, a folder or a zip. Sentences count from 0."""
-    if Path(path).suffix.lower() not in SPLITTERS and is_dump(path):
-        yield from read_pages(path)
-        return
-    taken: set[str] = set()
-    with corpus_files(Path(path)) as files:
-        for file in files if Path(path).is_file() and len(files) == 1 else _with_text(files):
-            for title, qualifier, sentences in _texts(file):
-                if sentences:
-                    taken.add(name := _free_title(title, qualifier, taken))
-                    yield Document(name, dict(enumerate(sentences)))
-    if not taken:
-        raise StudyError(
-            f"{path}: no pages found; expected .txt or .md files, "
-            "or .jsonl with a title or id and text, or with FEVER's id and lines"
+
+def read_corpus(
+    path: str | Path, columns: Columns = AS_WRITTEN, unread: Unread | None = None
+) -> Iterator[Page]:
+    """The pages with any text, from a file, a folder or a zip. It fills in `unread`."""
+    unread, taken, found = {} if unread is None else unread, set[str](), False
+    with corpus_files(Path(path)) as every_file:
+        files = _less_queries(every_file)
+        is_alone = Path(path).is_file() and len(files) == 1
+        tables = [
+            f for f in files if f.suffix in TABLES or (is_alone and f.suffix not in DOCUMENTS)
+        ]
+        shards = {file for file in tables if file.suffix != ".json" and is_shard(file, columns)}
+        for file in files:
+            if file in shards:
+                pages: Iterator[Page] = shard_pages(file)
+            elif shards and file.name.stem.lower() in ABOUT_A_DUMP:
+                continue
+            else:
+                pages = _documents(file, is_alone, bool(shards), columns, unread, taken)
+            for page in pages:
+                found = True
+                yield page
+    if not found:
+        causes = (
+            describe_unread(unread) or "expected documents, or rows with text and a title or id"
         )
+        raise StudyError(f"{path}: no pages found; {causes}")
 
 
-def _with_text(files: Sequence[File]) -> list[File]:
-    kept, left = [], []
-    for file in files:
-        is_table = file.suffix in TABLES and has_columns(file, ["text"])
-        if is_table or file.suffix in SPLITTERS:
-            kept.append(file)
-        else:
-            left.append(file.place)
-    if left:
-        logging.getLogger(__name__).warning(
-            'Left out, as neither .txt, .md nor a table with "text": %s%s',
-            ", ".join(left[:3]), f" and {len(left) - 3:,} more" if left[3:] else "",
-        )  # fmt: skip
-    return kept
+def describe_unread(unread: Unread, most: int = NAMED_AT_MOST) -> str:
+    lines = [f"  {name}: {cause}" for name, cause in list(unread.items())[:most]]
+    lines += [f"  and {len(unread) - most:,} more"] * (len(unread) > most)
+    files = "1 file was" if len(unread) == 1 else f"{len(unread):,} files were"
+    return "\n".join([f"{files} not read, or only in part:", *lines]) if unread else ""
 
 
-def _texts(file: File) -> Iterator[tuple[str, str, list[str]]]:
-    """(title, what tells it from another of that title, sentences)"""
-    if file.suffix in SPLITTERS:
-        yield str(file.name.with_suffix("")), file.suffix[1:], SPLITTERS[file.suffix](_whole(file))
-        return
-    for row in file_rows(file, ["text"]):
-        if "text" not in row.values:
-            raise row.error('"text" is missing; a page has text, or FEVER\'s id and lines')
-        if row.has("text"):
+def _less_queries(files: Sequence[File]) -> list[File]:
+    """A BEIR folder keeps its queries and their judgements beside its corpus."""
+    tables = [file.name for file in files if file.suffix in TABLES]
+    sets = {name.parent for name in tables if name.stem == "corpus"}
+    left = {name for name in tables if name.parent in sets and name.stem.endswith("queries")}
+    left |= {n for n in tables if n.parent.parent in sets and n.parent.name.endswith("qrels")}
+    return [file for file in files if file.name not in left]
+
+
+def _documents(
+    file: File, is_alone: bool, beside_dump: bool, columns: Columns, unread: Unread, taken: set[str]
+) -> Iterator[Document]:
+    def document(
+        title: str, qualifier: str, sentences: Sequence[str], page_id: str | None
+    ) -> Iterator[Document]:
+        if lines := {number: text for number, text in enumerate(sentences) if text}:
+            taken.add(name := _free_title(title, qualifier, taken))
+            yield Document(name, lines, page_id)
+
+    if file.suffix in DOCUMENTS:
+        sentences, cause = read_document(file)
+        name = file.name if beside_dump else file.name.with_suffix("")  # the dump may have that one
+        yield from document(str(name), file.suffix[1:], sentences, None)
+    elif not (cause := "" if is_alone else _why_no_table(file, columns)):
+        for row in file_rows(file, ["text"], columns):
+            if "text" not in row:
+                raise row.error(missing("text", row.written))
             names = [row.identifier(name) for name in ("title", "id") if row.has(name)]
-            if not names:
-                raise row.error('a page needs a "title" or an "id"')
-            yield names[0], "".join(names[1:]), plain_sentences(row.text("text"))
+            if (sentences := _sentences(row)) and not names:
+                raise row.error(f'a page needs a "title" or an "id": {missing("id", row.written)}')
+            if sentences:
+                page_id = names[-1] if row.has("id") else None
+                yield from document(names[0], "".join(names[1:]), sentences, page_id)
+    if cause:
+        unread[_printable(str(file.name))] = cause
 
 
-def _whole(file: File) -> str:
-    lines, length = [], 0
-    for line in file.lines():
-        lines.append(line)
-        if (length := length + len(line)) > limits.LINE_CHARACTERS:
-            break
-    return limits.check_length("".join(lines), limits.LINE_CHARACTERS, file.place)
+def _sentences(row: Row) -> list[str]:
+    """Text that came split stays so, and keeps its numbers."""
+    if (given := row.texts("text")) is not None:
+        return [" ".join(nfc(sentence).split()) for sentence in given]
+    return plain_sentences(row.text("text")) if row.has("text") else []
+
+
+def _why_no_table(file: File, columns: Columns) -> str:
+    if file.suffix not in TABLES:
+        return "fvstudy reads no such files"
+    try:
+        first = next(file_rows(file, ["text"], columns), None)
+    except StudyError as error:
+        # A JSON file is as often some program's settings, and a CSV file a table of figures.
+        if file.suffix != ".json" and not isinstance(error, NoHeader):
+            raise
+        return str(error).removeprefix(file.place).lstrip(",: ")
+    return "" if first is None or "text" in first else missing("text", first.written)
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()  # a file's name may be any bytes
 
 
 def _free_title(title: str, qualifier: str, taken: set[str]) -> str:
     """A second `Minutes` is `Minutes_(its id)`, or else has its number among the pages."""
-    title = " ".join(title.encode(errors="replace").decode().split())  # a name may be any bytes
+    title = " ".join(_printable(title).split())
     qualifiers = chain([qualifier] if qualifier else [], count(len(taken) + 1))
     titles = map(page_title, chain([title], (f"{title} ({option})" for option in qualifiers)))
     return next(option for option in titles if option not in taken)

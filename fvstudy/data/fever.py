@@ -3,13 +3,15 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from fvstudy.data.limits import CLAIM_CHARACTERS, check_length
-from fvstudy.data.records import Claim, Label, Prediction, Sentence, SentenceId
-from fvstudy.data.rows import Row, read_rows
+from fvstudy.data.columns import Columns, missing
+from fvstudy.data.limits import CLAIM_CHARACTERS, LINE_DIGITS, check_length
+from fvstudy.data.records import REFUSED, Claim, Label, Prediction, Sentence, SentenceId
+from fvstudy.data.rows import AS_WRITTEN, Row, read_rows
 from fvstudy.errors import StudyError
 
 _ESCAPES = {
@@ -44,58 +46,62 @@ def titled(sentences: Iterable[Sentence]) -> str:
     return " ".join(f"{readable_title(found.id.page)}: {found.text}" for found in sentences)
 
 
-def read_claims(path: str | Path) -> list[Claim]:
+def read_claims(path: str | Path, columns: Columns = AS_WRITTEN) -> list[Claim]:
+    rows = list(read_rows(Path(path), ["id", "claim"], columns))
+    if not rows:
+        raise StudyError(f"{path}: the file holds no claims")
+    return claims_of(rows)
+
+
+def claims_of(rows: Sequence[Row], needs_evidence: bool = True) -> list[Claim]:
     claims: dict[str, Claim] = {}
-    for row in read_rows(Path(path), ["id", "claim"]):
+    for row in _by_claim(rows) if "evidence_wiki_url" in rows[0] else rows:
         claim_id, text, label = row.identifier("id"), claim_text(row), row.choice("label", Label)
         if claim_id in claims:
             raise row.error(f"id {claim_id} is a duplicate; each claim needs its own")
-        groups = () if label == Label.NEI else evidence_groups(row)
+        groups = evidence_groups(row) if needs_evidence and label != Label.NEI else ()
         inferred = row.get("groups") == "inferred"  # only the subset has this column
         claims[claim_id] = Claim(claim_id, text, label, groups, inferred)
-    if not claims:
-        raise StudyError(f"{path}: the file holds no claims")
     return list(claims.values())
+
+
+def _by_claim(rows: Sequence[Row]) -> Iterator[Row]:
+    """Hugging Face's `fever` has a row for each sentence of each annotation."""
+    firsts, groups = dict[str, Row](), defaultdict[str, dict[Any, list[Any]]](dict)
+    for row in rows:
+        firsts.setdefault(claim_id := row.identifier("id"), row)
+        annotation = row.get("evidence_annotation_id"), row.get("evidence_id")
+        sentence = [row.get("evidence_wiki_url"), row.get("evidence_sentence_id")]
+        groups[claim_id].setdefault(str(annotation), []).append(sentence)
+    for claim_id, row in firsts.items():
+        evidence = list(groups[claim_id].values())
+        yield Row(row.place, {**row.written, "": evidence}, {**row.names, "evidence": ""})
 
 
 def claim_text(row: Row) -> str:
     return nfc(check_length(row.text("claim"), CLAIM_CHARACTERS, f"{row.place}: the claim"))
 
 
-def read_predictions(
-    path: str | Path, system: str | None = None, evaluation: str = "test"
-) -> list[Prediction]:
-    """Of a run's predictions.parquet, those of `system` on `evaluation`."""
-    rows = list(read_rows(Path(path), ["id", "predicted_label", "predicted_evidence"]))
-    if rows and all(rows[0].has(column) for column in ("system", "eval", "table")):
-        rows = [row for row in rows if row.get("table") == "predictions"]
-        held = list(dict.fromkeys((row.get("system"), row.get("eval")) for row in rows))
-        names = {name for name, _ in held}
-        wanted = names.pop() if len(names) == 1 and not system else system, evaluation
-        if wanted not in held:
-            known = ", ".join(f"{name} on {test}" for name, test in held)
-            raise StudyError(f"{path} holds {known}; choose with --system and --eval")
-        rows = [row for row in rows if (row.get("system"), row.get("eval")) == wanted]
-    return [
-        Prediction(
-            row.identifier("id"),
-            row.choice("predicted_label", Label),
-            tuple(_sentence_id(row, entry) for entry in _list(row, "predicted_evidence")),
-        )
-        for row in rows
-    ]
+def read_predictions(path: str | Path) -> list[Prediction]:
+    return list(map(prediction_of, read_rows(Path(path), ["id", "predicted_label"])))
+
+
+def prediction_of(row: Row, needs_evidence: bool = True) -> Prediction:
+    """A claim that was refused counts as NOT ENOUGH INFO."""
+    is_refused = row.get("predicted_label") == REFUSED
+    label = Label.NEI if is_refused else row.choice("predicted_label", Label)
+    entries = _list(row, "predicted_evidence") if needs_evidence else []
+    return Prediction(row.identifier("id"), label, tuple(_sentence_id(row, e) for e in entries))
 
 
 def _list(row: Row, name: str) -> list[Any]:
-    value = row.get(name)
-    if isinstance(value, str):  # a CSV cell
-        try:
-            value = json.loads(value.strip() or "[]")
-        except ValueError:
-            raise row.error(f'"{name}" is not a JSON list: {value[:60]}') from None
-    if not isinstance(value, list):
-        raise row.error(f'"{name}" is missing or not a list; write [] for none')
-    return value
+    if row.get(name) == "":  # a CSV cell
+        return []
+    if name not in row:
+        raise row.error(missing(name, row.written))
+    if (items := row.items(name)) is None:
+        raise row.error(f'"{name}" is not a list: {str(row.get(name))[:60]}; write [] for none')
+    return items
 
 
 def evidence_groups(row: Row) -> tuple[tuple[SentenceId, ...], ...]:
@@ -109,8 +115,11 @@ def evidence_groups(row: Row) -> tuple[tuple[SentenceId, ...], ...]:
 
 def _sentence_id(row: Row, entry: Any) -> SentenceId:
     match entry:
-        case [str(page), line] | [_, _, str(page), line] | {"page": str(page), "line": line} if str(
-            line
-        ).isdecimal():
-            return SentenceId(page_title(page), int(line))
-    raise row.error(f"evidence {json.dumps(entry)[:80]} is not a [page, line number]")
+        case [str(page), line] | [_, _, str(page), line] | {"page": str(page), "line": line}:
+            if number := re.fullmatch(r"([0-9]+)(\.0)?", str(line)):
+                if len(number[1]) > LINE_DIGITS:
+                    raise row.error(
+                        f"a sentence's number is longer than the limit of {LINE_DIGITS} digits"
+                    )
+                return SentenceId(page_title(page), int(number[1]))
+    raise row.error(f"evidence {json.dumps(entry, default=str)[:80]} is not a [page, line number]")

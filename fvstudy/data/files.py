@@ -1,14 +1,15 @@
 """The files of a folder or a zip, and their lines."""
 
+import gzip
 import io
 import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from fvstudy.data import limits
 from fvstudy.errors import StudyError
@@ -17,9 +18,10 @@ _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImpl
 
 
 class File(NamedTuple):
-    name: PurePosixPath  # within its folder or zip
+    name: PurePosixPath  # within its folder or zip, less any .gz
     place: str  # for messages
     open: Callable[[], IO[bytes]]
+    limit: int  # on its bytes, unpacked
 
     @classmethod
     def at(cls, path: Path, limit: int, name: str | None = None) -> "File":
@@ -27,24 +29,25 @@ class File(NamedTuple):
             limits.check_size(path.stat().st_size, limit, str(path))
         except OSError as error:
             raise StudyError(f"{path}: {error.strerror}") from None
-        return cls(PurePosixPath(name or path.name), str(path), lambda: path.open("rb"))
+        return cls.of(name or path.name, str(path), partial(path.open, "rb"), limit)
+
+    @classmethod
+    def of(cls, name: str, place: str, opener: Callable[[], Any], limit: int) -> "File":
+        if name.lower().endswith(".gz"):
+            return cls(PurePosixPath(name[:-3]), place, lambda: _Unpacked(opener()), limit)  # type: ignore[arg-type, return-value]
+        return cls(PurePosixPath(name), place, opener, limit)
 
     @property
     def suffix(self) -> str:
         return self.name.suffix.lower()
 
-    def lines(self) -> Iterator[str]:
-        """With their ends. No more than the limit is ever read of one."""
-        limit, number = limits.LINE_CHARACTERS, 0
+    @contextmanager
+    def _text(self, lines_read: Callable[[], int] = int) -> Iterator[IO[str]]:
         try:
             with io.TextIOWrapper(self.open(), "utf-8-sig", newline="") as text:
-                for number, line in enumerate(iter(partial(text.readline, limit + 1), ""), 1):
-                    place = f"{self.place}, line {number}"
-                    if "\0" in line:
-                        raise StudyError(f"{place}: there is a NUL byte; save it as UTF-8 text")
-                    yield limits.check_length(line, limit, place)
+                yield text
         except UnicodeDecodeError as error:
-            number += 1 + error.object[: error.start].count(b"\n")
+            number = lines_read() + 1 + error.object[: error.start].count(b"\n")
             raise StudyError(
                 f"{self.place}, line {number}: the file is not UTF-8 text; save it as UTF-8"
             ) from None
@@ -52,6 +55,39 @@ class File(NamedTuple):
             raise StudyError(f"{self.place}: {error.strerror or error}") from None
         except _BROKEN_ZIP as error:
             raise _broken_zip(self.place, error) from None
+
+    def lines(self) -> Iterator[str]:
+        """With their ends. No more than the limit is ever read of one."""
+        limit, number, size = limits.LINE_CHARACTERS, 0, 0
+        with self._text(lambda: number) as text:
+            for number, line in enumerate(iter(partial(text.readline, limit + 1), ""), 1):
+                limits.check_size(size := size + len(line), self.limit, self.place)
+                yield limits.check_length(
+                    self._no_nul(line, number), limit, f"{self.place}, line {number}"
+                )
+
+    def whole(self, limit: int) -> str:
+        with self._text() as text:
+            return limits.check_length(self._no_nul(text.read(limit + 1), 1), limit, self.place)
+
+    def opening(self) -> str:
+        """Its first character that is no space."""
+        with self._text() as text:
+            return text.read(4096).lstrip()[:1]
+
+    def _no_nul(self, text: str, first_line: int) -> str:
+        if "\0" in text:
+            number = first_line + text.count("\n", 0, text.index("\0"))
+            raise StudyError(
+                f"{self.place}, line {number}: there is a NUL byte; save it as UTF-8 text"
+            )
+        return text
+
+
+class _Unpacked(gzip.GzipFile):
+    def __init__(self, packed: Any) -> None:
+        super().__init__(fileobj=packed, mode="rb")
+        self.myfileobj = packed  # so that it is closed too
 
 
 def _broken_zip(place: str | Path, error: Exception) -> StudyError:
@@ -102,7 +138,15 @@ def _zipped_files(archive: zipfile.ZipFile, path: Path) -> list[File]:
     if any(entry.flag_bits & 1 for entry in entries):
         raise StudyError(f"{path}: the zip has a password; unpack it, and give the folder")
     return [
-        File(PurePosixPath(e.filename), f"{path}/{e.filename}", partial(archive.open, e))
-        for e in entries
-        if not e.is_dir() and not _is_hidden(e.filename)
+        File.of(name, f"{path}/{name}", partial(archive.open, entry), limits.CORPUS_BYTES)
+        for entry in entries
+        if not entry.is_dir() and not _is_hidden(name := _zipped_name(entry))
     ]
+
+
+def _zipped_name(entry: zipfile.ZipInfo) -> str:
+    """`zip` writes UTF-8 without saying so, and zipfile then reads the name as code page 437."""
+    if not entry.flag_bits & 0x800:
+        with suppress(UnicodeError):
+            return entry.filename.encode("cp437").decode()
+    return entry.filename

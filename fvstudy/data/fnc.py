@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fvstudy.data.fever import nfc
 from fvstudy.data.records import Pair, Stance
-from fvstudy.data.rows import read_rows
+from fvstudy.data.rows import Row, read_rows
 from fvstudy.errors import StudyError
 
 
@@ -16,17 +16,14 @@ class StanceRow(NamedTuple):
     place: str = ""
 
 
+def stance_row(row: Row) -> StanceRow:
+    headline = " ".join(nfc(row.text("Headline")).split())
+    return StanceRow(headline, row.identifier("Body ID"), row.choice("Stance", Stance), row.place)
+
+
 def read_stances(path: str | Path) -> list[StanceRow]:
-    """A gold file or a submission. Duplicate rows stay, as the competition counted them."""
-    stances = [
-        StanceRow(
-            " ".join(nfc(row.text("Headline")).split()),
-            row.identifier("Body ID"),
-            row.choice("Stance", Stance),
-            row.place,
-        )
-        for row in read_rows(Path(path), ["Headline", "Body ID", "Stance"])
-    ]
+    """Duplicate rows stay, as the competition counted them."""
+    stances = list(map(stance_row, read_rows(Path(path), ["Headline", "Body ID", "Stance"])))
     if not stances:
         raise StudyError(f"{path}: the file holds no rows")
     return stances

@@ -1,16 +1,20 @@
 """A user's claims and pairs, from a file or from Python. Without ids, claims get 1, 2, 3..."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from fvstudy.data import limits
+from fvstudy.data.columns import Columns
 from fvstudy.data.fever import claim_text, nfc
 from fvstudy.data.limits import CLAIM_CHARACTERS, LINE_CHARACTERS, check_length
 from fvstudy.data.records import Claim
-from fvstudy.data.rows import Row, read_rows
+from fvstudy.data.rows import AS_WRITTEN, Row, read_rows
 from fvstudy.errors import StudyError
+
+BETWEEN_PASSAGES = "\n\u2029\n"  # a paragraph's end that no passage has, so `delex` can part them
 
 
 def given_items(items: Any, what: str) -> Iterable[Any]:
@@ -30,15 +34,16 @@ def given_items(items: Any, what: str) -> Iterable[Any]:
 
 
 def given_text(text: str, limit: int, what: str) -> str:
-    if re.search(r"[\ud800-\udfff]", check_length(text, limit, what)):  # no tokenizer takes one
+    check_length(text, limit, what)
+    if not text.isascii() and re.search(r"[\ud800-\udfff]", text):  # no tokenizer takes one
         raise StudyError(f"{what} has half an emoji (a lone surrogate)")
     return text
 
 
-def read_user_claims(path: Path) -> list[Claim]:
+def read_user_claims(path: Path, columns: Columns = AS_WRITTEN) -> list[Claim]:
     claims: dict[str, Claim] = {}
-    for number, row in enumerate(read_rows(path, ["claim"]), 1):
-        claim_id = row.identifier("id") if "id" in row.values else str(number)
+    for number, row in enumerate(read_rows(path, ["claim"], columns), 1):
+        claim_id = row.identifier("id") if "id" in row else str(number)
         if claim_id in claims:
             raise row.error(f"id {claim_id} is a duplicate; each claim needs its own")
         claims[claim_id] = Claim(claim_id, claim_text(row))
@@ -71,25 +76,45 @@ def checked_claims(claims: Iterable[str | Claim | Mapping[str, Any]]) -> list[Cl
 UserPairs = Iterable[Sequence[str] | Mapping[str, Any]]  # a datasets.Dataset is such rows
 
 
-def read_user_pairs(path: Path) -> tuple[list[Row], list[tuple[str, str]]]:
+def read_user_pairs(
+    path: Path, columns: Columns = AS_WRITTEN
+) -> tuple[list[Row], list[tuple[str, str]]]:
     """The rows, and each one's claim and evidence just as they were written."""
-    rows, sides = list(read_rows(path, ["claim", "evidence"])), ("claim", "evidence")
+    rows = list(read_rows(path, ["claim", "evidence"], columns))
     if not rows:
         raise StudyError(f"{path}: the file holds no pairs")
-    texts = [row.text(side) and str(row.get(side)) for row in rows for side in sides]
-    both = zip(rows, texts[::2], texts[1::2], strict=True)
-    return rows, [_within_limits(claim, evidence, row.place) for row, claim, evidence in both]
+    return rows, [
+        _within_limits(row.text("claim") and str(row.get("claim")), evidence_text(row), row.place)
+        for row in rows
+    ]
+
+
+def evidence_text(row: Row) -> str:
+    """A list's passages come one after another, and a record as its JSON."""
+    evidence, passages = row.get("evidence"), row.texts("evidence")
+    if passages is not None and not any(map(str.strip, passages)):
+        raise row.error('"evidence" is missing or empty')
+    if passages is not None:
+        return BETWEEN_PASSAGES.join(passages)
+    if evidence and isinstance(evidence, dict | list):
+        return json.dumps(evidence, ensure_ascii=False, default=str)
+    return row.text("evidence") and str(evidence)
 
 
 def checked_pairs(pairs: UserPairs) -> list[tuple[str, str]]:
     texts = []
     for number, pair in enumerate(given_items(pairs, "pairs"), 1):
-        match Row.of("", pair).values if isinstance(pair, Mapping) else pair:
-            case [str(claim), str(evidence)] | {"claim": str(claim), "evidence": str(evidence)}:
-                texts.append(_within_limits(claim, evidence, f"pair {number}"))
+        place, row = f"pair {number}", Row.of("", pair if isinstance(pair, Mapping) else {})
+        match (row.get("claim"), row.get("evidence")) if row.written else pair:
+            case [str(claim), str(evidence)]:
+                texts.append(_within_limits(claim, evidence, place))
+            case [str(claim), evidence] if isinstance(evidence, Iterable):
+                parts = evidence if isinstance(evidence, dict) else list(evidence)
+                text = evidence_text(Row.of(place, {"evidence": parts})) if parts else ""
+                texts.append(_within_limits(claim, text, place))
             case _:
                 raise StudyError(
-                    f"pair {number} is {pair!r:.60}; give (claim, evidence) texts, "
+                    f"{place} is {pair!r:.60}; give (claim, evidence) texts, "
                     "or rows with those columns"
                 )
     return texts

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from fvstudy.data.columns import Columns
 from fvstudy.data.fever import claim_text, evidence_groups, nfc
+from fvstudy.data.given import evidence_text
 from fvstudy.data.records import FEVER_LABEL, Claim, Label, Pair, Sentence, Stance
-from fvstudy.data.rows import Row, read_rows
+from fvstudy.data.rows import AS_WRITTEN, Row, read_rows
 from fvstudy.data.sources import SPLITS, files_named, named_file
 from fvstudy.errors import StudyError
 
@@ -23,41 +25,55 @@ def split_files(path: Path) -> dict[str, Path]:
     return {split: named_file(path, split) for split in present}
 
 
-def _spelling(label: object) -> str:
+def spelling(label: object) -> str:
     """Spreadsheets turn true into TRUE, and 1 into 1.0."""
-    return re.sub(r"^(-?\d+)\.0$", r"\1", nfc(str(label)).strip().casefold())
+    return re.sub(r"^(-?\d+)\.0$", r"\1", nfc(str(label)).strip().casefold()).replace("_", " ")
+
+
+def label_text(row: Row, name: str = "label") -> str:
+    return str(row.get(name)) if isinstance(row.get(name), bool) else row.text(name)
 
 
 def _labelled_rows(
-    path: Path, columns: Sequence[str], stances: Mapping[str, Stance]
+    path: Path, needed: Sequence[str], stances: Mapping[str, Stance], columns: Columns
 ) -> Iterator[tuple[Row, Stance]]:
-    meanings, row = {_spelling(name): stance for name, stance in stances.items()}, None
-    for row in read_rows(path, [*columns, "label"]):
-        label = row.get("label") if isinstance(row.get("label"), bool) else row.text("label")
-        if _spelling(label) not in meanings:
+    meanings, row = {spelling(name): stance for name, stance in stances.items()}, None
+    for row in read_rows(path, [*needed, "label"], columns):
+        if spelling(label := label_text(row)) not in meanings:
             raise row.error(
                 f'label "{label}" is not one of {", ".join(stances)}; add it to this data\'s '
-                "labels in params.yaml"
+                f'labels in params.yaml, or give a command --labels "{label}=SUPPORTS,..."'
             )
-        yield row, meanings[_spelling(label)]
+        yield row, meanings[spelling(label)]
     if row is None:
         raise StudyError(f"{path}: the file holds no rows")
 
 
-def read_labelled_pairs(path: Path, stances: Mapping[str, Stance]) -> list[Pair]:
-    """A pair's id is its number in the file, from 1."""
-    rows = enumerate(_labelled_rows(path, ["claim", "evidence"], stances), 1)
+def read_labelled_pairs(
+    path: Path, stances: Mapping[str, Stance], columns: Columns = AS_WRITTEN
+) -> list[Pair]:
+    """A pair's id is its number in the file, from 1. Its group is its `topic`, if it has one."""
+    rows = enumerate(_labelled_rows(path, ["claim", "evidence"], stances, columns), 1)
     return [
-        Pair(str(number), claim_text(row), nfc(row.text("evidence")), stance)
+        Pair(
+            str(number),
+            claim_text(row),
+            nfc(evidence_text(row).strip()),
+            stance,
+            row.identifier("topic") if row.has("topic") else "",
+        )
         for number, (row, stance) in rows
     ]
 
 
 def read_labelled_claims(
-    path: Path, stances: Mapping[str, Stance], needs_gold: bool = False
+    path: Path,
+    stances: Mapping[str, Stance],
+    needs_gold: bool = False,
+    columns: Columns = AS_WRITTEN,
 ) -> list[Claim]:
     """Their ids are like test-1. Gold evidence is for all the verifiable claims or for none."""
-    rows = [(row, FEVER_LABEL[stance]) for row, stance in _labelled_rows(path, ["claim"], stances)]
+    rows = [(row, FEVER_LABEL[s]) for row, s in _labelled_rows(path, ["claim"], stances, columns)]
     has_gold = needs_gold or any(row.has("evidence") for row, _ in rows)
     return [
         Claim(

@@ -1,14 +1,25 @@
 """How large an input may be. Each limit is far above real use."""
 
+from typing import TypeVar
+
 from fvstudy.errors import StudyError
 
+Text = TypeVar("Text", bound=str | bytes)
 CLAIM_CHARACTERS = 100_000
 LINE_CHARACTERS = 10_000_000  # also a CSV cell, a pair's evidence, and a text file of a corpus
 TABLE_BYTES = 2 * 10**9  # claims and pairs, which are held in memory
 CORPUS_BYTES = 32 * 10**9  # a file, or a zip unpacked; they are streamed
+LINE_DIGITS = 9  # of a sentence's number
+DOCUMENT_BYTES = 5 * 10**8  # a PDF or a Word file
+WORD_BYTES = 10**8  # the latter's XML, unpacked
+ARRAY_CHARACTERS = 200_000_000  # a JSON array, which cannot be streamed
 
 
-def check_length(text: str, limit: int, what: str) -> str:
+class TooLarge(StudyError):
+    """Its message names the limit."""
+
+
+def check_length(text: Text, limit: int, what: str) -> Text:
     if len(text) > limit:
         raise StudyError(f"{what} is longer than the limit of {limit:,} characters; split it")
     return text
@@ -17,5 +28,6 @@ def check_length(text: str, limit: int, what: str) -> str:
 def check_size(size: int, limit: int, what: str) -> None:
     if size > limit:
         raise StudyError(
-            f"{what} has {size / 1e9:,.1f} GB, and the limit is {limit / 1e9:g} GB; split it"
+            f"{what} has {size / 1e9:,.1f} GB or more, "
+            f"and the limit is {limit / 1e9:g} GB; split it"
         )

@@ -1,41 +1,72 @@
 """Writes rows for a user, in the format that the file's name asks for."""
 
 import csv
+import gzip
+import io
 import json
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from fvstudy.data.cells import guarded
 from fvstudy.errors import StudyError
 
-FORMULA_STARTS = ("=", "+", "-", "@")
-_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?")
+JSON_LINES = ("", ".jsonl", ".ndjson")
+FORMATS = (*JSON_LINES, ".json", ".csv", ".tsv", ".parquet")
+Rows = Sequence[Mapping[str, Any]]
+
+
+def format_of(path: Path) -> str:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix not in FORMATS:
+        raise StudyError(
+            f"{path}: fvstudy does not write {suffix}; end the name in "
+            f"{', '.join(FORMATS[1:])}, with or without .gz"
+        )
+    return suffix
+
+
+def write_rows(rows: Rows, path: Path) -> None:
+    suffix, names = format_of(path), list(dict.fromkeys(name for row in rows for name in row))
+    # With no time in it, the same rows give the same bytes.
+    file: Any = (
+        gzip.GzipFile(path, "wb", mtime=0) if path.suffix.lower() == ".gz" else path.open("wb")
+    )
+    with file, io.TextIOWrapper(file, "utf-8", newline="") as text:
+        if suffix == ".parquet":
+            _write_parquet(rows, names, file)
+        elif suffix in (".csv", ".tsv"):
+            writer = csv.writer(text, delimiter="," if suffix == ".csv" else "\t")
+            writer.writerow(map(guarded, names))
+            writer.writerows([_cell(row.get(name)) for name in names] for row in rows)
+        elif suffix == ".json":
+            text.writelines(f"{',' if n else '['}\n{_json(row)}" for n, row in enumerate(rows))
+            text.write("\n]\n" if rows else "[]\n")
+        else:
+            text.writelines(f"{_json(row)}\n" for row in rows)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    # A spreadsheet would run it, and takes an apostrophe to mean text.
-    runs = isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS)
-    return f"'{value}" if runs and not _NUMBER.fullmatch(value) else value
+        return _json(value)
+    return guarded(value) if isinstance(value, str) else value
 
 
-def write_rows(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
-    """CSV, TSV or Parquet by the suffix, and JSONL for any other."""
-    suffix, names = path.suffix.lower(), list(dict.fromkeys(name for row in rows for name in row))
-    if suffix == ".parquet":
-        from pyarrow import ArrowException, parquet, table
+def _write_parquet(rows: Rows, names: Sequence[str], file: IO[bytes]) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
 
+    def column(values: list[Any]) -> Any:
+        """As text, if Parquet has no one type for them."""
         try:
-            parquet.write_table(table({n: [row.get(n) for row in rows] for n in names}), path)
-        except (ArrowException, OverflowError) as error:
-            raise StudyError(f"{path.name}: a column mixes types ({error}); use .jsonl") from None
-    elif suffix in (".csv", ".tsv"):
-        with path.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, delimiter="," if suffix == ".csv" else "\t")
-            writer.writerow(map(_cell, names))
-            writer.writerows([_cell(row.get(name)) for name in names] for row in rows)
-    else:
-        with path.open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in rows)
+            array = pa.array(values)
+            parquet.write_table(pa.table({"": array[:0]}), pa.MockOutputStream())
+        except (pa.ArrowException, OverflowError, TypeError):
+            return pa.array([v if v is None or isinstance(v, str) else _json(v) for v in values])
+        return array
+
+    parquet.write_table(pa.table({n: column([row.get(n) for row in rows]) for n in names}), file)

@@ -1,54 +1,99 @@
-"""A document's plain text or Markdown as sentences, each on one line."""
+"""Plain text as sentences, each on one line."""
 
 import re
-import textwrap
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
-from markdown_it import MarkdownIt
 from sentencex import segment
 
+from fvstudy.data.cells import parse_json
 from fvstudy.data.fever import nfc
+from fvstudy.data.limits import TooLarge
 
 LONGEST_SENTENCE = 1000  # characters; a model would not see the rest of a longer one
+_PIECE = re.compile(rf"\S.{{0,{LONGEST_SENTENCE - 1}}}(?= |$)|\S{{{LONGEST_SENTENCE}}}")
 # An empty line, or a list's next item. Any other line break may only wrap a sentence.
-_BREAK = re.compile(r"\n[^\S\n]*(?:(?=\n)|[-*\u2022] )")
-_FRONT_MATTER = re.compile(r"\A---\r?\n(?=\w+:).*?\n---\r?\n", re.DOTALL)
-_QUOTE = re.compile(r'["\u201c-\u201e«»]|(?<!\w)[\'\u2018\u2019]|[\'\u2018\u2019](?!\w)')
-_MARKDOWN = MarkdownIt("js-default")  # with tables, and HTML stays text
+_BULLET = (
+    r"(?:[-*+\u2013\u2022\u2023\u2043\u25aa\u25cf\u25e6\u00b7\uf0a7\uf0b7]|\(?[a-z]\))[^\S\n]"
+    r"|o\t"  # Word's, on a second level
+)
+_BREAK = re.compile(rf"\n[^\S\n]*(?:(?=\n)|{_BULLET})")
+_NUMBERED = re.compile(r"\n[^\S\n]*\(?([0-9]{1,3})[.)]([^\S\n])")
+_QUOTE = r'["\u201c-\u201e«»]|(?<!\w)[\'\u2018\u2019]|[\'\u2018\u2019](?!\w)'
+_RAISED = r"\u00b2\u00b3\u00b9\u2070-\u2079"
+_CITATION = (
+    r"(?:(?<=[a-z]{2}[.!?])|(?<=[)%][.!?]))[0-9]{1,3}(?:[,\u2013-][0-9]{1,3})*(?=\s+[A-Z])"
+    rf"|(?<=[.!?])[{_RAISED}][{_RAISED},\u207b-]*"
+)
+_HIDDEN = re.compile(f"{_QUOTE}|{_CITATION}")
+_BEFORE_NUMBER = re.compile(
+    r"(?i)\b(al|approx|appr|art|avg|ca|cf|chap|eq|est|ext|figs?|incl|max|min|nos|para|pp|refs?"
+    r"|sect?|tel|ver|vols?|vs)\.$"
+)
 
 
 def plain_sentences(text: str) -> list[str]:
-    paragraphs = _BREAK.split("\n".join(["", *nfc(text).splitlines()]))
+    if (record := _record(text)) is not None:
+        return [piece for fields in _fields(record) for piece in pieces(fields)]
+    paragraphs = _BREAK.split(_without_numbers("\n".join(["", *nfc(text).splitlines()])))
     return [
         piece
         for paragraph in paragraphs
         for sentence in split_sentences(" ".join(paragraph.split()))
-        for piece in _pieces(sentence)
+        for piece in pieces(sentence)
     ]
 
 
-def _pieces(sentence: str) -> list[str]:
-    if len(sentence) <= LONGEST_SENTENCE:
-        return [sentence]
-    return textwrap.wrap(sentence, LONGEST_SENTENCE)
+evidence_sentences = lru_cache(maxsize=64)(plain_sentences)  # an article serves many pairs
 
 
-def markdown_sentences(text: str) -> list[str]:
-    """Without the markup. A heading, a list's item and a table's row each stand alone."""
-    body = _FRONT_MATTER.sub("", text).replace("\xa0", " ")
-    return plain_sentences("".join(_markdown_text(body)))
+def _without_numbers(text: str) -> str:
+    """A line may start with a number that ends a sentence. That of an item has a neighbour."""
+    numbers = {int(number) for number, _ in _NUMBERED.findall(text)}
+
+    def marker(found: re.Match[str]) -> str:
+        number = int(found[1])
+        return "\n\n" if found[2] == "\t" or numbers & {number - 1, number + 1} else found[0]
+
+    return _NUMBERED.sub(marker, text)
 
 
-def _markdown_text(text: str) -> Iterator[str]:
-    for token in _MARKDOWN.parse(text):
-        if token.type == "inline":
-            for part in token.children or []:
-                yield " " if part.type.endswith("break") else part.content
-        elif token.tag in ("td", "th"):
-            yield " "
+def pieces(sentence: str) -> list[str]:
+    sentence = " ".join(sentence.split())
+    return [sentence] if 0 < len(sentence) <= LONGEST_SENTENCE else _PIECE.findall(sentence)
+
+
+def named_values(fields: list[tuple[str, str]]) -> str:
+    """A table's row or a record as one sentence, in which each value keeps its name."""
+    return "; ".join(f"{name}: {value}" if name else value for name, value in fields if value)
+
+
+def _record(text: str) -> Any:
+    try:
+        return parse_json(nfc(text)) if re.match(r'\s*(\[\s*)?\{\s*"', text) else None
+    except (ValueError, TooLarge):
+        return None
+
+
+def _fields(value: Any, path: str = "") -> Iterator[str]:
+    """A sentence for each JSON object. A key's words are parted, so that a model can read them."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _fields(item, path)
+        return
+    flat, nested = [], []
+    for key, item in value.items() if isinstance(value, dict) else [("", value)]:
+        name = " ".join(f"{path} {re.sub(r'_|(?<=[a-z])(?=[A-Z])', ' ', key)}".split())
+        parts = item if isinstance(item, list) else [item]
+        if any(isinstance(part, list | dict) for part in parts):
+            nested.append((item, name))
         else:
-            yield f"{token.content}\n\n"
+            flat.append((name, ", ".join(str(part) for part in parts if part is not None)))
+    yield named_values(flat)
+    for item, name in nested:
+        yield from _fields(item, name)
 
 
 def split_sentences(text: str) -> list[str]:
@@ -56,18 +101,29 @@ def split_sentences(text: str) -> list[str]:
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
-    # sentencex never splits between two quotes, even if they are inch marks, so it gets none.
-    blanked, cuts, end = _QUOTE.sub(" ", text), [0], 0
+    # sentencex never splits between two quotes, even if they are inch marks, nor at a full stop
+    # with a citation's number after it. So it sees neither.
+    blanked, cuts, end, last = _HIDDEN.sub(lambda found: " " * len(found[0]), text), [0], 0, ""
     for sentence in filter(None, map(str.strip, segment("en", blanked))):
         start = blanked.index(sentence, end)
         gap = text[end:start]
-        if end and not (gap.strip() and sentence[0].islower()):  # "Why?" she asked.
+        if end and not _goes_on(last, gap, sentence):
             opening = gap.split()[-1] if gap[-1:].strip() and gap.split() != [gap] else ""
             cuts.append(start - len(opening))
-        end = start + len(sentence)
-    pieces = ((start, text[start:end]) for start, end in pairwise([*cuts, len(text)]))
+            last = ""
+        end, last = start + len(sentence), last[:1] + sentence
+    parts = ((start, text[start:end]) for start, end in pairwise([*cuts, len(text)]))
     return [
         (start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip()))
-        for start, piece in pieces
+        for start, piece in parts
         if piece.strip()
     ]
+
+
+def _goes_on(last: str, gap: str, sentence: str) -> bool:
+    """Whether a full stop was an abbreviation's, or a quote's: "Why?" she asked."""
+    if "\n\n" in gap:
+        return False
+    if re.match(r"[a-z]+\b", sentence):  # and not a name like p53 or iPod
+        return bool(gap.strip()) or not last[0].islower()
+    return sentence[0] in "0123456789([" and bool(_BEFORE_NUMBER.search(last[-8:]))

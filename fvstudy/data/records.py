@@ -35,6 +35,7 @@ DOMAIN_LABELS: dict[str, Sequence[str]] = {
     "symmetric": (Label.SUPPORTS, Label.REFUTES),
     "climate": LABELS,
 }
+REFUSED = "refused"  # in place of a label, for a row that the model cannot judge
 Texts = tuple[str, str]  # a claim and its evidence
 
 
@@ -56,6 +57,7 @@ class SentenceId:
 class Sentence:
     id: SentenceId
     text: str
+    page_id: str | None = field(default=None, compare=False)  # a user's own, from a column `id`
 
 
 @dataclass(frozen=True, slots=True)

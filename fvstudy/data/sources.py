@@ -34,7 +34,11 @@ def _first_present(data: Path, names: tuple[str, ...]) -> Path:
 
 
 def files_named(folder: Path, name: str) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.stem.lower() == name)
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if Path(path.name.lower().removesuffix(".gz")).stem == name
+    )
 
 
 def named_file(folder: Path, name: str) -> Path:

@@ -1,4 +1,4 @@
-"""The verifier's answers as files: a FEVER submission, and a page with the evidence in context."""
+"""The verifier's answers: as a submission's rows, and as a page with the evidence in context."""
 
 import re
 import unicodedata
@@ -11,37 +11,49 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fvstudy.data.fever import readable_title
-from fvstudy.data.output import write_rows
-from fvstudy.data.records import LABELS, Claim, Sentence
+from fvstudy.data.records import LABELS, REFUSED, Claim, Label, Prediction, Sentence
+from fvstudy.data.scifact import SCIFACT_LABELS
 from fvstudy.evidence.index import PageIndex
-from fvstudy.evidence.policy import Answer
 
 
-def write_submission(claims: Sequence[Claim], answers: Sequence[Answer], path: Path) -> None:
-    rows = [_row(claim, answer) for claim, answer in zip(claims, answers, strict=True)]
-    if path.suffix.lower() == ".parquet":  # whose columns and lists have one type each
-        mixed = len({type(row["id"]) for row in rows}) > 1
-        for row in rows:
-            row["id"] = str(row["id"]) if mixed else row["id"]
-            row["predicted_evidence"] = [
-                {"page": page, "line": line} for page, line in row["predicted_evidence"]
-            ]
-    write_rows(rows, path)
+class Answer(NamedTuple):
+    """With NOT ENOUGH INFO, `evidence` is the nearest that was found."""
+
+    id: str
+    label: str  # a Label, or `refused`
+    confidence: float  # the probability given to the label
+    evidence: tuple[Sentence, ...]
+
+    @property
+    def prediction(self) -> Prediction:
+        label = Label.NEI if self.label == REFUSED else Label(self.label)
+        return Prediction(self.id, label, tuple(sentence.id for sentence in self.evidence))
 
 
-def _row(claim: Claim, answer: Answer) -> dict[str, Any]:
-    """As in the gold files: ids are numbers, and titles are in NFD."""
+def _id(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"0|[1-9][0-9]{0,14}", text) else text
+
+
+def fever_row(claim: Claim, answer: Answer, cause: str, for_parquet: bool) -> dict[str, Any]:
+    """As in the gold files: ids are numbers, and titles are in NFD. A Parquet list has one type."""
+    ids = [(unicodedata.normalize("NFD", s.id.page), s.id.line) for s in answer.evidence]
     return {
-        "id": int(claim.id) if re.fullmatch(r"0|[1-9][0-9]{0,14}", claim.id) else claim.id,
+        "id": _id(claim.id),
         "claim": claim.text,
         "predicted_label": str(answer.label),
         "confidence": round(answer.confidence, 4),
-        "predicted_evidence": [
-            [unicodedata.normalize("NFD", found.id.page), found.id.line]
-            for found in answer.evidence
-        ],
+        "predicted_evidence": [{"page": p, "line": n} if for_parquet else [p, n] for p, n in ids],
+        "page_ids": [found.page_id or found.id.page for found in answer.evidence],
         "sentences": [found.text for found in answer.evidence],
-    }
+    } | ({"refusal": cause} if cause else {})
+
+
+def scifact_row(answer: Answer) -> dict[str, Any]:
+    abstracts: dict[str | None, Any] = {}
+    for found in answer.evidence if answer.label in SCIFACT_LABELS else ():
+        blank = {"label": SCIFACT_LABELS[answer.label], "sentences": []}
+        abstracts.setdefault(found.page_id, blank)["sentences"].append(found.id.line)
+    return {"id": _id(answer.id), "evidence": abstracts}
 
 
 CONTEXT = 2  # sentences on each side
@@ -70,20 +82,26 @@ def excerpt(page: Sequence[Sentence], evidence: Sequence[Sentence]) -> Excerpt:
 
 
 def write_page(
-    claims: Sequence[Claim], answers: Sequence[Answer], index: PageIndex, path: Path
+    claims: Sequence[Claim], answers: Sequence[tuple[Answer, str]], index: PageIndex, path: Path
 ) -> None:
     sentences = lru_cache(maxsize=16)(index.sentences)
 
-    def entries() -> Iterator[tuple[Claim, Answer, list[Excerpt]]]:
-        for claim, answer in zip(claims, answers, strict=True):
+    def entries() -> Iterator[tuple[Claim, Answer, str, list[Excerpt]]]:
+        for claim, (answer, cause) in zip(claims, answers, strict=True):
             titles = dict.fromkeys(sentence.id.page for sentence in answer.evidence)
-            yield claim, answer, [excerpt(sentences(title), answer.evidence) for title in titles]
+            yield (
+                claim,
+                answer,
+                cause,
+                [excerpt(sentences(title), answer.evidence) for title in titles],
+            )
 
     templates = Environment(
         loader=PackageLoader("fvstudy", "report"), autoescape=True, undefined=StrictUndefined,
         trim_blocks=True,
     )  # fmt: skip
-    counts = Counter(answer.label for answer in answers)
+    counts = Counter(dict.fromkeys(map(str, LABELS), 0))
+    counts.update(answer.label for answer, _ in answers)
     templates.get_template("answers.html").stream(
-        entries=entries(), counts={label: counts[label] for label in LABELS}, shown=SHOWN_CHARACTERS
+        entries=entries(), counts=counts, unread=index.unread, shown=SHOWN_CHARACTERS
     ).dump(str(path), "utf-8")

@@ -1,27 +1,31 @@
 """The corpus on disk, findable by name or content. It is built as a stream and opens at once."""
 
 import json
+import logging
 import re
 import sqlite3
 import tempfile
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from fvstudy.data.corpus import Document, read_corpus
+from fvstudy.data.columns import Columns
+from fvstudy.data.corpus import CORPUS_COLUMNS, Document, Unread, describe_unread, read_corpus
 from fvstudy.data.fever import readable, readable_title
 from fvstudy.data.records import Page, Sentence, SentenceId
-from fvstudy.data.words import unaccented, words
+from fvstudy.data.rows import AS_WRITTEN
+from fvstudy.data.words import words
 from fvstudy.errors import StudyError
 from fvstudy.progress import progress
-from fvstudy.storage import MANIFEST, read_manifest, versioned_folder
+from fvstudy.storage import MANIFEST, naming_no_room, read_manifest, scratch_in, versioned_folder
 
+DATABASE = "pages.sqlite"
 TITLE_WEIGHT = 5  # a word of the title counts as so many of the text
 # A document is searched in passages, or BM25 would never find one fact in a long one.
 PASSAGE_SENTENCES = 20
-_INSERT = "INSERT INTO pages VALUES (?, ?, ?)"
+_INSERT = "INSERT INTO pages VALUES (?, ?, ?, ?)"
 _CREATE_CONTENT = """
     CREATE VIRTUAL TABLE IF NOT EXISTS content
     USING fts5(name, text, content='', tokenize='porter unicode61')"""
@@ -39,34 +43,67 @@ def split_title(title: str) -> tuple[str, str]:
     return (match[1], match[2]) if match else (text, "")
 
 
-def build_index(pages: Iterable[Page], folder: Path) -> None:
+def build_index(pages: Iterable[Page], folder: Path, unread: Unread | None = None) -> None:
+    """It replaces our two files, and touches no other. `unread` is whole once `pages` are."""
+    is_new = not folder.exists()
     try:
         with (
-            versioned_folder(folder, "index") as draft,
-            closing(sqlite3.connect(draft / "pages.sqlite")) as database,
+            naming_no_room(folder),
+            scratch_in(folder.resolve().parent if is_new else folder) as scratch,
         ):
-            _fill(database, progress(pages, "index pages"))
+            with (
+                versioned_folder(draft := scratch / "index", "index") as inner,
+                closing(sqlite3.connect(inner / DATABASE)) as database,
+            ):
+                _fill(database, progress(pages, "index pages"), {} if unread is None else unread)
+            if not folder.exists():
+                draft.rename(folder.resolve())
+                return
+            _check_ours(folder)
+            for name in (MANIFEST, DATABASE):  # in this order, so that no database stands alone
+                (draft / name).replace(folder / name)
     except sqlite3.OperationalError as error:
         raise StudyError(f"{folder}: cannot write the index ({error})") from None
 
 
-def _fill(database: sqlite3.Connection, pages: Iterable[Page]) -> None:
+def _check_ours(folder: Path) -> None:
+    if (folder / MANIFEST).exists():
+        read_manifest(folder, "index")
+    elif (folder / DATABASE).exists():
+        raise StudyError(f"{folder / DATABASE} is not an index of ours; give a new folder")
+
+
+def _fill(database: sqlite3.Connection, pages: Iterable[Page], unread: Unread) -> None:
     database.execute("PRAGMA journal_mode = OFF")  # a failed draft is thrown away whole
-    database.execute("CREATE TABLE pages (title TEXT, name TEXT, lines TEXT)")
+    # A dump's page has no id. A document has its user's, or an empty one.
+    database.execute("CREATE TABLE pages (title TEXT, name TEXT, lines TEXT, id TEXT)")
+    has_dump = False
     for page in pages:
         name = name_of(words(split_title(page.title)[0]))
         if not isinstance(page, Document):
-            database.execute(_INSERT, (page.title, name, json.dumps(page.lines)))
+            database.execute(_INSERT, (page.title, name, json.dumps(page.lines), None))
+            has_dump = True
             continue
         database.execute(_CREATE_CONTENT)
         lines = list(page.lines.items())
         for start in range(0, len(lines), PASSAGE_SENTENCES):
             passage = dict(lines[start : start + PASSAGE_SENTENCES])
-            row = database.execute(_INSERT, (page.title, name, json.dumps(passage))).lastrowid
+            values, text = (
+                (page.title, name, json.dumps(passage), page.id or ""),
+                " ".join(passage.values()),
+            )
             database.execute(
                 "INSERT INTO content (rowid, name, text) VALUES (?, ?, ?)",
-                (row, name, unaccented(" ".join(passage.values())).casefold()),
+                (
+                    database.execute(_INSERT, values).lastrowid,
+                    name,
+                    text if text.isascii() else name_of(words(text)),
+                ),
             )
+    database.execute("CREATE TABLE about (json TEXT)")
+    database.execute(
+        "INSERT INTO about VALUES (?)", [json.dumps({"dump": has_dump, "unread": unread})]
+    )
     database.execute("CREATE INDEX by_title ON pages (title)")
     database.execute("CREATE INDEX by_name ON pages (name, title)")
     database.commit()
@@ -75,7 +112,7 @@ def _fill(database: sqlite3.Connection, pages: Iterable[Page]) -> None:
 class PageIndex:
     def __init__(self, folder: Path) -> None:
         read_manifest(folder, "index")
-        self._file = folder / "pages.sqlite"
+        self._file = folder / DATABASE
         self._lock = threading.Lock()
         try:
             self._database = sqlite3.connect(
@@ -85,8 +122,17 @@ class PageIndex:
             )
         except sqlite3.DatabaseError as error:
             raise self._damaged(error) from None
-        # A dump's index has no such table: its pages are found by name alone.
-        self.has_content = bool(self._rows("SELECT 1 FROM sqlite_master WHERE name = 'content'"))
+        tables = {name for (name,) in self._rows("SELECT name FROM sqlite_master")}
+        self.has_content = "content" in tables  # a dump's pages are found by name alone
+        # An index of format 1 has pages of one kind, and no ids.
+        about, self._id = (
+            {"dump": not self.has_content, "unread": {}},
+            "''" if self.has_content else "NULL",
+        )
+        if "about" in tables:
+            about, self._id = json.loads(self._rows("SELECT json FROM about")[0][0]), "id"
+        self.has_dump = bool(about["dump"])
+        self.unread: Any = about["unread"]
 
     def _damaged(self, error: Exception) -> StudyError:
         return StudyError(f"{self._file} is damaged ({error}); index the corpus again")
@@ -110,51 +156,72 @@ class PageIndex:
         return self._rows(query, json.dumps(list(names)))
 
     def passages_with(self, terms: Sequence[str], limit: int) -> list[list[Sentence]]:
-        """The passages that have any of these `words`, best first by BM25."""
+        """The passages that have any of these words or phrases, best first by BM25."""
         query = f"""
-            SELECT title, lines FROM pages JOIN (
+            SELECT title, lines, {self._id} FROM pages JOIN (
                 SELECT rowid AS row, bm25(content, {TITLE_WEIGHT}, 1) AS score FROM content
                 WHERE content MATCH ? ORDER BY score, rowid LIMIT ?
             ) ON pages.rowid = row ORDER BY score, row"""
         match = " OR ".join(f'"{term}"' for term in terms)
-        rows = self._rows(query, match, limit) if terms else []
-        return [self._sentences(title, json.loads(stored)) for title, stored in rows]
+        return [_sentences(*row) for row in self._rows(query, match, limit)] if terms else []
 
     def sentences(self, title: str) -> list[Sentence]:
         """In page order; none for an unknown page. Records that share a title are one page."""
-        lines: dict[str, str] = {}
-        for (stored,) in self._rows("SELECT lines FROM pages WHERE title = ?", title):
-            lines |= json.loads(stored)
-        return self._sentences(title, lines)
+        rows = self._rows(f"SELECT title, lines, {self._id} FROM pages WHERE title = ?", title)
+        by_line = {found.id.line: found for row in rows for found in _sentences(*row)}
+        return [by_line[line] for line in sorted(by_line)]
 
-    def _sentences(self, title: str, lines: dict[str, str]) -> list[Sentence]:
-        shown = str if self.has_content else readable  # only the dump is tokenized
-        return [
-            Sentence(SentenceId(title, int(line)), shown(lines[line]))
-            for line in sorted(lines, key=int)
-        ]
+    def has_ids(self) -> bool:
+        """Whether each page has an id of its user's."""
+        return not self._rows(f"SELECT 1 FROM pages WHERE coalesce({self._id}, '') = '' LIMIT 1")
 
 
-def index_corpus(corpus: str | Path, folder: str | Path) -> int:
-    """Index a corpus once, for `verify` to open at once. Gives the number of pages."""
-    corpus, folder = Path(corpus), Path(folder)
+def _sentences(title: str, stored: str, page_id: str | None) -> list[Sentence]:
+    lines, shown = json.loads(stored), readable if page_id is None else str  # a dump is tokenized
+    return [
+        Sentence(SentenceId(title, int(line)), shown(lines[line]), page_id or None)
+        for line in sorted(lines, key=int)
+    ]
+
+
+def index_corpus(
+    corpus: str | Path, folder: str | Path, columns: Mapping[str, str] | None = None
+) -> int:
+    """Index a corpus once, for `verify` to open at once. Gives the number of pages.
+
+    `columns` has the tables' names for `text`, `title` and `id`.
+    """
+    corpus, folder, names = Path(corpus), Path(folder), Columns(columns, CORPUS_COLUMNS)
     if corpus.resolve().is_relative_to(folder.resolve()):
         raise StudyError(f"{folder} holds the corpus; give the index a folder of its own")
-    if (folder / MANIFEST).is_file():
-        read_manifest(folder, "index")
-    written = {MANIFEST, "pages.sqlite"}
-    if folder.is_file() or any(found.name not in written for found in folder.glob("*")):
-        raise StudyError(f"{folder} exists and is not just an index; give a new folder")
-    build_index(read_corpus(corpus), folder)
-    return len(PageIndex(folder))
+    if folder.exists() and not folder.is_dir():
+        raise StudyError(f"{folder} is a file, and an index is a folder; give a new one")
+    _check_ours(folder)
+    if not (folder / MANIFEST).exists() and any(folder.glob("[!.]*")):
+        raise StudyError(f"{folder} exists and is not an index; give a new folder")
+
+    def pages() -> Iterator[Page]:
+        yield from read_corpus(corpus, names, unread)
+        names.check_found()
+
+    unread: Unread = {}
+    build_index(pages(), folder, unread)
+    report_unread(index := PageIndex(folder))
+    return len(index)
+
+
+def report_unread(index: PageIndex) -> None:
+    if index.unread:
+        logging.getLogger(__name__).warning(describe_unread(index.unread))
 
 
 @contextmanager
-def open_corpus(path: Path) -> Iterator[PageIndex]:
+def open_corpus(path: Path, columns: Columns = AS_WRITTEN) -> Iterator[PageIndex]:
     """An index as it is; a corpus, through an index that lasts as long as the block."""
     if (path / MANIFEST).is_file():
         yield PageIndex(path)
         return
     with tempfile.TemporaryDirectory() as scratch:
-        build_index(read_corpus(path), Path(scratch, "index"))
+        unread: Unread = {}
+        build_index(read_corpus(path, columns, unread), Path(scratch, "index"), unread)
         yield PageIndex(Path(scratch, "index"))

@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from fvstudy.data.records import LABELS, Label, Prediction, by_label
+from fvstudy.evidence.answers import Answer
 from fvstudy.evidence.hops import missing_words
-from fvstudy.evidence.steps import Held
 from fvstudy.evidence.tree import ROOT, Node, Tree
 from fvstudy.models.runtime import seed_torch
 from fvstudy.settings import PolicySettings
@@ -77,19 +77,6 @@ def forest_of(trees: Sequence[Tree]) -> Forest:
 
 POLICY = "policy"
 NEI = LABELS.index(Label.NEI)
-
-
-class Answer(NamedTuple):
-    """With NOT ENOUGH INFO, `evidence` is the nearest that was found."""
-
-    id: str
-    label: Label
-    confidence: float  # the probability given to the label
-    evidence: Held
-
-    @property
-    def prediction(self) -> Prediction:
-        return Prediction(self.id, self.label, tuple(sentence.id for sentence in self.evidence))
 
 
 class Values(NamedTuple):

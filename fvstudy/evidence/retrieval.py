@@ -5,15 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
 from fvstudy.data.records import Claim, Sentence
-from fvstudy.data.words import stems, words
+from fvstudy.data.words import STOP_WORDS, content_words, same_words, stems, words
 from fvstudy.evidence.cases import Case
 from fvstudy.evidence.index import PageIndex, name_of, split_title
 
 LONGEST_NAME = 12
 SEARCHED_WORDS = 64
+MOST_WITH_A_PHRASE = 200  # passages
 # In units of one rare shared word. Chosen for recall on the FEVER subset's dev claims.
 OPENING_BONUS = 0.5
 LINE_PENALTY = 0.1
@@ -22,15 +21,21 @@ PAGE_PENALTY = 0.5
 
 def find_pages(text: str, index: PageIndex, limit: int) -> list[str]:
     """Best first: in a dump by their names, and in a user's documents by their content."""
-    if not index.has_content:
-        return named_pages(text, index, limit)
-    return list(dict.fromkeys(found[0].id.page for found in _passages(text, index, limit)))
+    titles = named_pages(text, index, limit) if index.has_dump else []
+    return list(
+        dict.fromkeys(titles + [found[0].id.page for found in _passages(text, index, limit)])
+    )
 
 
 def _passages(text: str, index: PageIndex, limit: int) -> list[list[Sentence]]:
-    lowered = dict.fromkeys(word.casefold() for word in words(text))
-    terms = [word for word in lowered if word not in ENGLISH_STOP_WORDS]
-    return index.passages_with(terms[:SEARCHED_WORDS], limit)
+    """One that has `text` word for word comes first, though BM25 may rank a thousand above it."""
+    if not index.has_content:
+        return []
+    phrase = name_of(words(text)[:SEARCHED_WORDS])
+    quoting = index.passages_with([phrase] if phrase else [], MOST_WITH_A_PHRASE)
+    exact = [found for found in quoting if any(same_words(text, s.text) for s in found)][:1]
+    best = index.passages_with(content_words(text)[:SEARCHED_WORDS], limit)
+    return (exact + [found for found in best if found not in exact])[:limit]
 
 
 def named_pages(text: str, index: PageIndex, limit: int) -> list[str]:
@@ -68,13 +73,13 @@ def title_places(text: str, index: PageIndex) -> dict[str, tuple[int, int]]:
 
 
 def _is_name(tokens: Sequence[str], start: int) -> bool:
-    if start == 0 and len(tokens) == 1 and tokens[0].casefold() in ENGLISH_STOP_WORDS:
+    if start == 0 and len(tokens) == 1 and tokens[0].casefold() in STOP_WORDS:
         return False
     return not all(token.islower() for token in tokens)
 
 
 def rank_sentences(text: str, pages: Sequence[Sequence[Sentence]]) -> list[Sentence]:
-    """Best first: by the rare words shared with `text`, and by early position."""
+    """Best first: `text` itself; then by the rare words shared with it, and by early position."""
     wanted = stems(text)
     placed = [(place, sentence) for place, page in enumerate(pages) for sentence in page]
     # A page's own name says nothing about which of its sentences matters.
@@ -84,13 +89,13 @@ def rank_sentences(text: str, pages: Sequence[Sequence[Sentence]]) -> list[Sente
     }
     counts = Counter(stem for found in shared.values() for stem in found)
 
-    def score(entry: tuple[int, Sentence]) -> float:
+    def score(entry: tuple[int, Sentence]) -> tuple[bool, float]:
         place, sentence = entry
         overlap = math.fsum(counts[stem] ** -0.5 for stem in shared[sentence])
         position = (
             OPENING_BONUS if sentence.id.line == 0 else -LINE_PENALTY * math.log(sentence.id.line)
         )
-        return overlap + position - PAGE_PENALTY * place
+        return same_words(text, sentence.text), overlap + position - PAGE_PENALTY * place
 
     return [sentence for _, sentence in sorted(placed, key=score, reverse=True)]
 
@@ -99,11 +104,9 @@ def retrieve(
     text: str, index: PageIndex, pages: int, sentences: int | None
 ) -> tuple[Sentence, ...]:
     """The candidates for evaluation. Only the claim's text comes in, so no gold page can."""
-    if index.has_content:
-        found = _passages(text, index, pages)
-    else:
-        found = [index.sentences(title) for title in named_pages(text, index, pages)]
-    return tuple(rank_sentences(text, found)[:sentences])
+    titles = named_pages(text, index, pages) if index.has_dump else []
+    found = [index.sentences(title) for title in titles] + _passages(text, index, pages)
+    return tuple(dict.fromkeys(rank_sentences(text, found)))[:sentences]
 
 
 def is_about(text: str, candidates: Sequence[Sentence]) -> bool:

@@ -1,22 +1,43 @@
-"""`precise` for new claims."""
+"""Verifies new claims: with `precise`, or with pretrained parts."""
 
+import logging
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from fvstudy.data.context import all_hold, claim_parts
 from fvstudy.data.given import checked_claims
-from fvstudy.data.records import Claim
+from fvstudy.data.records import LABELS, REFUSED, Claim
+from fvstudy.data.words import same_words
+from fvstudy.evidence.answers import Answer
 from fvstudy.evidence.cases import Case
-from fvstudy.evidence.index import PageIndex, open_corpus
-from fvstudy.evidence.policy import Answer, Policy
+from fvstudy.evidence.hops import missing_words
+from fvstudy.evidence.index import PageIndex, open_corpus, report_unread
+from fvstudy.evidence.passage import (
+    NO_EVIDENCE,
+    Antecedents,
+    Verdict,
+    antecedents_in,
+    fewest_sentences,
+    gather_passages,
+    read_passages,
+)
+from fvstudy.evidence.policy import Policy, forest_of
 from fvstudy.evidence.reader import READER
 from fvstudy.evidence.retrieval import is_about, retrieve
+from fvstudy.evidence.steps import Held
 from fvstudy.evidence.tree import Tree, TreeLimits, grow_trees
 from fvstudy.models.classifier import TextClassifier
-from fvstudy.models.pretrained import open_model
+from fvstudy.models.defaults import default_reader, default_selector
+from fvstudy.models.hub import check_choice, model_folder
+from fvstudy.models.pretrained import user_runtime
 from fvstudy.models.ranking import SELECTOR
+from fvstudy.models.refusal import claim_refusal, evidence_refusal
 from fvstudy.progress import progress
 from fvstudy.settings import RetrieveSettings
 from fvstudy.storage import read_manifest, versioned_folder
@@ -25,6 +46,8 @@ VERIFIER = "verifier"
 # These bound the cost of a very long claim or page.
 READ_CHARACTERS = 4000  # more than an encoder's 512 tokens
 MOST_CANDIDATES = 1000
+DEFAULT_PAGES, DEFAULT_CANDIDATES, DEFAULT_SENTENCES = 5, 16, 3
+SURE_ENOUGH = 0.8  # for a passage to overrule the policy
 
 
 def pack_verifier(
@@ -39,15 +62,35 @@ def pack_verifier(
 
 
 class Verifier:
-    """`model` is a run's models/<profile>/verifier. `precision` is auto, fp32 or bf16."""
+    """`model` is a run's models/<profile>/verifier; with none it uses pretrained parts.
 
-    def __init__(self, model: str | Path, precision: str = "auto") -> None:
-        folder, runtime = open_model(model, VERIFIER, precision)
-        stored = read_manifest(folder, VERIFIER)
+    `precision` is auto, fp32 or bf16. `reader` names another NLI model for those parts.
+    Unless the reader is `multilingual`, a claim in another language is refused.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | None = None,
+        precision: str = "auto",
+        reader: str | None = None,
+        multilingual: bool = False,
+    ) -> None:
+        check_choice(model, reader)
+        self.runtime = runtime = user_runtime(precision)
+        self._multilingual = multilingual
+        self.policy: Policy | None = None
+        if model is None:
+            self._pages, self._sentences = DEFAULT_PAGES, DEFAULT_CANDIDATES
+            self._selector, self._reader = (
+                default_selector(runtime),
+                default_reader(reader, runtime),
+            )
+            return
+        stored = read_manifest(folder := model_folder(model, VERIFIER), VERIFIER)
         self._pages, self._sentences = stored["retrieve"]["pages"], stored["retrieve"]["sentences"]
         self._limits = TreeLimits(**stored["tree"])
-        self._selector = TextClassifier.load(folder / "selector", SELECTOR, runtime)
-        self._reader = TextClassifier.load(folder / "reader", READER, runtime)
+        self._selector = TextClassifier.load(folder / "selector", SELECTOR, runtime).uncut()
+        self._reader = TextClassifier.load(folder / "reader", READER, runtime).uncut()
         self.policy = Policy.load(folder / "policy")
 
     def verify(
@@ -62,14 +105,107 @@ class Verifier:
         if not isinstance(corpus, PageIndex):
             with open_corpus(Path(corpus)) as index:
                 return self.verify(records, index)
-        return self.policy.answer(self.trees(records, corpus))
+        answered = self.answers(records, corpus)
+        for answer, cause in answered:
+            if cause:
+                logging.getLogger(__name__).warning("Claim %s is refused: %s", answer.id, cause)
+        report_unread(corpus)
+        return [answer for answer, _ in answered]
+
+    def answers(self, claims: Sequence[Claim], index: PageIndex) -> list[tuple[Answer, str]]:
+        """Each with the cause of its refusal, if it is refused."""
+        causes = [claim_refusal(claim.text, self._reader, self._multilingual) for claim in claims]
+        texts = [claim.text for claim, cause in zip(claims, causes, strict=True) if not cause]
+        verdicts, answered = iter(self.verdicts(texts, index)), []
+        for claim, cause in zip(claims, causes, strict=True):
+            given, held = NO_EVIDENCE if cause else next(verdicts)
+            if held and not index.has_dump:
+                cause = evidence_refusal(" ".join(s.text for s in held), self._multilingual)
+            answer = Answer(claim.id, LABELS[given.argmax()], float(given.max()), held)
+            answered.append((Answer(claim.id, REFUSED, 0.0, ()) if cause else answer, cause))
+        return answered
+
+    def verdicts(self, claims: Sequence[str], index: PageIndex) -> list[Verdict]:
+        """A long claim holds only if each of its sentences does."""
+        parts = [claim_parts(claim) for claim in claims]
+        distinct = [Claim("", text) for text in dict.fromkeys(chain(*parts))]
+        cases = [self._case(part, index) for part in progress(distinct, "retrieve")]
+        found = (
+            self._by_policy(cases, index, self.policy)
+            if self.policy
+            else self._by_passage(cases, index)
+        )
+        verdict_of = {part.text: verdict for part, verdict in zip(distinct, found, strict=True)}
+        return [_together([verdict_of[text] for text in texts]) for texts in parts]
 
     def trees(self, claims: Sequence[Claim], index: PageIndex) -> list[Tree]:
-        """The sets of sentences that the policy chooses among."""
-        cases = [self._case(claim, index) for claim in progress(claims, "retrieve")]
+        """The sets of sentences that a trained model's policy chooses among."""
+        cases = [self._case(claim, index) for claim in claims]
         return grow_trees(cases, index, self._selector, self._reader, self._limits)
 
     def _case(self, claim: Claim, index: PageIndex) -> Case:
         text = claim.text[:READ_CHARACTERS].replace("\xa0", " ")
         found = retrieve(text, index, self._pages, self._sentences)[:MOST_CANDIDATES]
+        if found and same_words(text, found[0].text):  # its look-alikes could only mislead
+            return Case(Claim(claim.id, text), found[:1])
         return Case(Claim(claim.id, text), found if is_about(text, found) else ())
+
+    def _by_passage(self, cases: Sequence[Case], index: PageIndex) -> list[Verdict]:
+        context = antecedents_in(index)
+        sets = gather_passages(cases, context, self._selector, self._reader, DEFAULT_SENTENCES)
+        read = self._read(cases, {row: held for row, held in enumerate(sets) if held}, context, 0)
+        return [read.get(row, NO_EVIDENCE) for row in range(len(cases))]
+
+    def _by_policy(self, cases: Sequence[Case], index: PageIndex, policy: Policy) -> list[Verdict]:
+        trees = grow_trees(cases, index, self._selector, self._reader, self._limits)
+        ends, logits = policy.play(forest_of(trees))
+        verdicts = [
+            Verdict(row.numpy(), tree.nodes[end].held) if tree.nodes else NO_EVIDENCE
+            for tree, end, row in zip(trees, ends.tolist(), logits.softmax(-1), strict=True)
+        ]
+        if not index.has_content:
+            return verdicts
+        # The policy learnt on pages whose title names the subject, and on claims of one or two
+        # facts. In documents, a passage that has more of the claim than its evidence is read too.
+        context = antecedents_in(index)
+        sets = gather_passages(cases, context, self._selector, self._reader, 1)
+        fuller = {
+            row: held
+            for row, (case, held, verdict) in enumerate(zip(cases, sets, verdicts, strict=True))
+            if held
+            and (
+                missing_words(case.claim.text, held)
+                < missing_words(case.claim.text, verdict.evidence)
+                or same_words(case.claim.text, held[0].text)
+            )
+        }
+        read = self._read(cases, fuller, context, SURE_ENOUGH)
+        return [read.get(row, verdict) for row, verdict in enumerate(verdicts)]
+
+    def _read(
+        self, cases: Sequence[Case], sets: Mapping[int, Held], context: Antecedents, least: float
+    ) -> dict[int, Verdict]:
+        """By row, where the reader gives its label at `least` that probability."""
+        found = read_passages(
+            self._reader, [cases[row].claim.text for row in sets], list(sets.values())
+        )
+        sure = {
+            row: Verdict(p, sets[row])
+            for row, p in zip(sets, found, strict=True)
+            if p.max() >= least
+        }
+        claims = [cases[row].claim.text for row in sure]
+        return dict(
+            zip(
+                sure,
+                fewest_sentences(self._reader, claims, list(sure.values()), context),
+                strict=True,
+            )
+        )
+
+
+def _together(parts: Sequence[Verdict]) -> Verdict:
+    """Its evidence is that of the parts that have its label."""
+    whole = all_hold(np.array([part.probabilities for part in parts]))
+    deciding = [part for part in parts if part.probabilities.argmax() == whole.argmax()] or parts
+    return Verdict(whole, tuple(dict.fromkeys(chain(*(part.evidence for part in deciding)))))

@@ -23,6 +23,7 @@ from fvstudy.storage import read_manifest, versioned_folder
 NLI = ("entailment", "contradiction", "neutral")
 Text = str | Texts
 Tokens = Mapping[str, list[int]]
+LONGEST_INPUT = 512
 BERT_LIKE = ("bert", "roberta", "deberta-v2")
 # Far more than any text needs. The tokenizer keeps all that it cuts off, which can take gigabytes.
 CHARACTERS_PER_TOKEN = 20
@@ -67,6 +68,7 @@ class TextClassifier(nn.Module):
         self.model, self.tokenizer, self.claim_first = model, tokenizer, claim_first
         self.labels, self.runtime = [str(label) for label in labels], runtime
         self.max_tokens = min(max_tokens, tokenizer.model_max_length)
+        self.temperature = 1.0  # which calibrates its probabilities
         self._columns = [model.config.label2id[label] for label in self.labels]
         _finish_first_token_only(model)
         _score_near_distances_only(model)
@@ -84,10 +86,11 @@ class TextClassifier(nn.Module):
         """With a new head. `from_nli` keeps an NLI model's, with `labels` in the order of NLI."""
 
         def configure(config: Any) -> None:
-            outputs = [name.lower() for _, name in sorted(config.id2label.items())]
-            is_kept = from_nli and sorted(outputs) == sorted(NLI)
-            order = [labels[NLI.index(name)] for name in outputs] if is_kept else labels
-            set_head(config, order, settings.dropout)
+            outputs = [name for _, name in sorted(config.id2label.items())]
+            is_kept = from_nli and sorted(map(str.lower, outputs)) == sorted(NLI)
+            order = [labels[NLI.index(name.lower())] for name in outputs] if is_kept else labels
+            is_ours = sorted(outputs) == sorted(labels)  # a stored model, to train further
+            set_head(config, outputs if from_nli and is_ours else order, settings.dropout)
 
         seed_torch(seed)
         parts = load_pretrained(
@@ -106,7 +109,8 @@ class TextClassifier(nn.Module):
 
     def save(self, folder: Path, kind: str, settings: Section, **details: Any) -> None:
         details |= {"labels": self.labels, "max_tokens": self.max_tokens}
-        details |= {"claim_first": self.claim_first, "settings": settings.model_dump()}
+        details |= {"claim_first": self.claim_first, "temperature": self.temperature}
+        details |= {"settings": settings.model_dump()}
         if isinstance(embeddings := self.model.get_input_embeddings(), TrainableRows):
             self.model.set_input_embeddings(embeddings.merged())
         with versioned_folder(folder, kind, **details) as draft:
@@ -119,9 +123,23 @@ class TextClassifier(nn.Module):
         stored = read_manifest(folder, kind)
         parts = load_pretrained(AutoModelForSequenceClassification, str(folder), runtime)
         claim_first = stored.get("claim_first", True)
-        return cls(
-            *parts, stored["labels"], stored["max_tokens"], runtime, claim_first
-        ).for_inference()
+        loaded = cls(*parts, stored["labels"], stored["max_tokens"], runtime, claim_first)
+        loaded.temperature = stored.get("temperature", 1.0)
+        return loaded.for_inference()
+
+    def uncut(self) -> "TextClassifier":
+        """Read as much as the model can, though it was tuned on less. A user's text is not cut."""
+        positions = getattr(self.model.config, "max_position_embeddings", LONGEST_INPUT) - 2
+        self.max_tokens = max(self.max_tokens, min(LONGEST_INPUT, positions))
+        return self
+
+    def count_tokens(self, text: str) -> int:
+        """Up to a little more than it reads."""
+        cut = text[: CHARACTERS_PER_TOKEN * self.max_tokens]
+        return len(self.tokenizer(cut, add_special_tokens=False, verbose=False)["input_ids"])
+
+    def fits(self, claim: str, evidence: str) -> bool:
+        return self.count_tokens(claim) + self.count_tokens(evidence) + 4 <= self.max_tokens
 
     def for_inference(self) -> "TextClassifier":
         """Hold the weights in the runtime's precision, which saves casting them for each batch."""
@@ -185,4 +203,5 @@ class TextClassifier(nn.Module):
     def probabilities(self, texts: Sequence[Text], name: str = "predict") -> np.ndarray:
         """[texts, labels]. Each distinct text is read once."""
         row = {text: number for number, text in enumerate(dict.fromkeys(texts))}
-        return self.logits(list(row), name).softmax(-1).numpy()[[row[text] for text in texts]]
+        found = (self.logits(list(row), name) / self.temperature).softmax(-1)
+        return found.numpy()[[row[text] for text in texts]]

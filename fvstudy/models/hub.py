@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fvstudy.errors import StudyError
-from fvstudy.storage import load_json
+from fvstudy.storage import MANIFEST, load_json, read_manifest
 
 # A name on the hub may come to stand for other weights, so the profiles' models are pinned.
 REVISIONS = {
@@ -16,6 +16,7 @@ REVISIONS = {
     "dslim/distilbert-NER": "dfa2838a127384aabb82ed7719e16dab84c42a2a",
     "FacebookAI/roberta-large": "722cf37b1afa9454edce342e7895e588b6ff1d59",
     "google-bert/bert-base-cased": "cd5ef92a9fb2f889e972770a36d4ed042daf221e",
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
 }
@@ -44,3 +45,25 @@ def most_tokens(name: str, folder: Path) -> int | None:
     config = load_json(path)
     positions = config.get("max_position_embeddings")
     return positions and positions - 2 * (config.get("model_type") in OFFSET_POSITIONS)
+
+
+def model_folder(model: str | Path, kind: str) -> Path:
+    """A verifier's or a classifier's, which may also be given as models/<profile>."""
+    folder = Path(model)
+    if not (folder / MANIFEST).is_file() and (folder / kind / MANIFEST).is_file():
+        folder /= kind
+    if not (folder / MANIFEST).is_file():
+        found = " or ".join(
+            str(path.parent) for path in sorted(folder.glob(f"*/{kind}/{MANIFEST}"))
+        )
+        advice = f"give {found}" if found else f"`make {kind}` builds models/PROFILE/{kind}"
+        raise StudyError(f"{folder} holds no model; {advice}")
+    read_manifest(folder, kind)
+    return folder
+
+
+def check_choice(model: object, reader: str | None) -> None:
+    if model is not None and reader is not None:
+        raise StudyError("give a model or a reader, not both: a model has its own reader")
+    if reader is not None:
+        most_tokens(reader, Path())  # which fails if there is no such model

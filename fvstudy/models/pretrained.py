@@ -72,11 +72,7 @@ def batches_by_length(lengths: Sequence[int], runtime: Runtime) -> list[list[int
     return batches
 
 
-def open_model(model: str | Path, kind: str, precision: str) -> tuple[Path, Runtime]:
-    """The model's folder, and the runtime to load it in. `kind` is verifier or classifier."""
-    folder, known = Path(model), get_args(Precision)
-    if precision not in known:
+def user_runtime(precision: str) -> Runtime:
+    if precision not in (known := get_args(Precision)):
         raise StudyError(f'precision "{precision}" is not one of {", ".join(known)}')
-    if not (folder / MANIFEST).is_file():
-        raise StudyError(f"{folder} holds no model; `make {kind}` builds models/PROFILE/{kind}")
-    return folder, Runtime.choose(RuntimeSettings.model_validate({"precision": precision}))
+    return Runtime.choose(RuntimeSettings.model_validate({"precision": precision}))

@@ -1,16 +1,20 @@
 """Ranking sentences for a claim. Both halves use the same selector."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
 
-from fvstudy.data.prose import split_sentences
+from fvstudy.data.context import antecedents
+from fvstudy.data.prose import evidence_sentences
 from fvstudy.data.records import Texts
-from fvstudy.data.words import overlap
+from fvstudy.data.words import overlap, stems
 from fvstudy.models.classifier import TextClassifier
 from fvstudy.models.runtime import Runtime
 from fvstudy.settings import SelectorSettings
 
 SELECTOR = "selector"
+MOST_FURTHER_FACTS = 5
+Item = TypeVar("Item")
 
 
 def start_selector(settings: SelectorSettings, runtime: Runtime) -> TextClassifier:
@@ -18,24 +22,72 @@ def start_selector(settings: SelectorSettings, runtime: Runtime) -> TextClassifi
     return TextClassifier.start(settings, ["relevance"], runtime, settings.seed)
 
 
+def gather(
+    claim: str,
+    ranked: Sequence[Item],
+    count: int,
+    text_of: Callable[[Item], str],
+    antecedents_of: Callable[[Item], Sequence[Item]],
+    fits: Callable[[list[Item]], bool],
+) -> list[Item]:
+    """What the reader is shown of `ranked` sentences, the most important first.
+
+    The `count` best; then those with words of the claim that are still missing, as a claim may
+    have several facts. Each brings its antecedent. Nothing of the claim itself is added.
+    """
+    kept: list[Item] = []
+
+    def take(sentence: Item) -> None:
+        for item in (sentence, *antecedents_of(sentence)):
+            if item not in kept:
+                if kept and not fits([*kept, item]):
+                    return
+                kept.append(item)
+
+    for sentence in ranked[:count]:
+        take(sentence)
+    rest = list(ranked[count:])
+    for _ in range(min(MOST_FURTHER_FACTS, len(rest))):
+        missing = stems(claim).difference(*(stems(text_of(item)) for item in kept))
+        gains = [len(missing & stems(text_of(item))) for item in rest]
+        if not missing or max(gains) < min(2, len(missing)):
+            break
+        take(rest.pop(gains.index(max(gains))))
+    return kept
+
+
 def choose_sentences(
-    pairs: Sequence[Texts], selector: TextClassifier, shortlist: int, count: int
+    pairs: Sequence[Texts],
+    selector: TextClassifier,
+    shortlist: int,
+    count: int,
+    fits: Callable[[str, str], bool] = lambda claim, evidence: True,
 ) -> list[list[str]]:
-    """Each pair's `count` best of a `shortlist` by word overlap, in the evidence's order."""
-    split = cache(lambda text: list(dict.fromkeys(split_sentences(text))))
-    shortlists = {
-        (claim, text): sorted(split(text), key=lambda s: -overlap(claim, s))[:shortlist]
-        for claim, text in dict.fromkeys(pairs)
-    }
+    """For each pair, in the evidence's order. The selector ranks a `shortlist` by word overlap."""
+    ranked = {}
+    for claim, text in dict.fromkeys(pairs):
+        sentences = evidence_sentences(text)
+        firsts = {sentence: at for at, sentence in reversed(list(enumerate(sentences)))}
+        ranked[claim, text] = sorted(firsts.items(), key=lambda s: (-overlap(claim, s[0]), s[1]))
     asked = {
         (claim, sentence): 0.0
-        for (claim, _), sentences in shortlists.items()
-        if len(sentences) > count
-        for sentence in sentences
+        for (claim, _), sentences in ranked.items()
+        if len(sentences) > count or not fits(claim, " ".join(s for s, _ in sentences))
+        for sentence, _ in sentences[:shortlist]
     }
-    logits = selector.logits(list(asked), "select")[:, 0].tolist()
-    score, chosen = dict(zip(asked, logits, strict=True)), []
-    for claim, text in pairs:
-        ranked = sorted(shortlists[claim, text], key=lambda s: -score.get((claim, s), 0))
-        chosen.append([found for found in split(text) if found in ranked[:count]])
-    return chosen
+    score = dict(zip(asked, selector.logits(list(asked), "select")[:, 0].tolist(), strict=True))
+
+    def choose(claim: str, text: str) -> list[str]:
+        sentences, order = evidence_sentences(text), ranked[claim, text]
+        best = sorted(order[:shortlist], key=lambda s: -score.get((claim, s[0]), 0))
+        places = gather(
+            claim,
+            [at for _, at in best + order[shortlist:]],
+            min(count, shortlist),
+            sentences.__getitem__,
+            partial(antecedents, sentences),
+            lambda places: fits(claim, " ".join(sentences[at] for at in places)),
+        )
+        return [sentences[at] for at in sorted(places)]
+
+    return [choose(*pair) for pair in pairs]

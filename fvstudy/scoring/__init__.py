@@ -1,1 +1,1 @@
-"""The FEVER and FNC-1 scores."""
+"""The scores of FEVER, FNC-1, SciFact and any labelled pairs."""

@@ -1,7 +1,7 @@
 """Matches predictions to gold records by key, so that neither order nor a gap can shift them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from fvstudy.errors import StudyError
@@ -30,3 +30,12 @@ def in_gold_order(gold_keys: Sequence[str], predicted: Sequence[tuple[str, Value
 def _name(fault: str, keys: Sequence[str]) -> str:
     more = f" and {len(keys) - NAMED_AT_MOST} more" if len(keys) > NAMED_AT_MOST else ""
     return f"{len(keys)} {fault} ({', '.join(keys[:NAMED_AT_MOST])}{more})"
+
+
+def numbered(keys: Iterable[str]) -> list[str]:
+    """Copies of a row each count, and are matched in their order."""
+    copies, named = Counter[str](), []
+    for key in keys:
+        copies[key] += 1
+        named.append(key if copies[key] == 1 else f"copy {copies[key]} of {key}")
+    return named

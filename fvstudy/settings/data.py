@@ -15,6 +15,7 @@ from fvstudy.data.records import (
     STANCES,
     Stance,
 )
+from fvstudy.errors import StudyError
 from fvstudy.settings.base import Section
 
 _MEANINGS = {stance.casefold(): stance for stance in STANCES} | {
@@ -23,7 +24,13 @@ _MEANINGS = {stance.casefold(): stance for stance in STANCES} | {
 
 
 def stances_of(labels: Mapping[str, str]) -> dict[str, Stance]:
-    return {name: _MEANINGS[meaning.casefold()] for name, meaning in labels.items()}
+    for name, meaning in labels.items():
+        if meaning.casefold().replace("_", " ") not in _MEANINGS:
+            known = ", ".join([*LABELS, *STANCES])
+            raise StudyError(f'{name} is mapped to "{meaning}", which is not one of {known}')
+    return {
+        name: _MEANINGS[meaning.casefold().replace("_", " ")] for name, meaning in labels.items()
+    }
 
 
 def _names_as_text(labels: Any) -> Any:
@@ -32,11 +39,11 @@ def _names_as_text(labels: Any) -> Any:
 
 
 def _checked(labels: dict[str, str]) -> dict[str, str]:
-    for name, meaning in labels.items():
-        if meaning.casefold() not in _MEANINGS:
-            known = ", ".join([*LABELS, *STANCES])
-            raise ValueError(f'{name} is mapped to "{meaning}", which is not one of {known}')
-    if len({FEVER_LABEL[stance] for stance in stances_of(labels).values()}) == 1:
+    try:
+        stances = stances_of(labels)
+    except StudyError as error:
+        raise ValueError(str(error)) from None
+    if len({FEVER_LABEL[stance] for stance in stances.values()}) == 1:
         raise ValueError("they all mean one label; map two or more that differ")
     return labels
 
@@ -60,6 +67,9 @@ _TAKEN = {*DOMAIN_LABELS, "sample", "train", "dev", "test", "multi", "policy"}
 class OwnPairs(Section):
     path: str  # from the folder of params.yaml
     labels: LabelNames = Field(min_length=2)
+    columns: dict[Literal["claim", "evidence", "label", "text", "title", "id"], str] = Field(
+        default={}
+    )
 
     @property
     def stances(self) -> dict[str, Stance]:

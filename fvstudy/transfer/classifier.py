@@ -7,27 +7,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fvstudy.data.fever import nfc
-from fvstudy.data.given import UserPairs, checked_pairs
-from fvstudy.data.records import DOMAIN_LABELS, SOURCES, STANCES, Stance, Texts
-from fvstudy.errors import StudyError
+from fvstudy.data.records import STANCES, Stance, Texts
 from fvstudy.models.bag_of_words import BagOfWords
 from fvstudy.models.classifier import TextClassifier
+from fvstudy.models.defaults import READER, default_reader, default_selector
+from fvstudy.models.embedder import Embedder
 from fvstudy.models.freezing import TrainableRows, freeze_below
-from fvstudy.models.pretrained import open_model
 from fvstudy.models.ranking import SELECTOR, choose_sentences
 from fvstudy.models.runtime import Runtime
-from fvstudy.settings import PLAIN, SelectedSettings
+from fvstudy.settings import PLAIN, RelatednessSettings, SelectedSettings
 from fvstudy.storage import read_manifest, versioned_folder
 from fvstudy.transfer.hearsay import doubt_hearsay
-from fvstudy.transfer.labels import Labels, label_probabilities, labels_of, likeliest
-from fvstudy.transfer.passages import passages
+from fvstudy.transfer.labels import Labels, labels_of
 from fvstudy.transfer.relatedness import Relatedness
 from fvstudy.transfer.schemes import Masker
 from fvstudy.transfer.training import STANCE_CLASSIFIER, add_id_tokens
 
 CLASSIFIER = "classifier"
 RELATED = STANCES[:-1]
+DEFAULT = SelectedSettings(model=READER, max_tokens=256, shortlist=12, sentences=6)
+# As notebook 31 fits them from FEVER in the `quick` profile.
+DEFAULT_RELATEDNESS = [14.165, 4.216, -4.334]
+
+
+def default_relatedness(runtime: Runtime) -> Relatedness:
+    settings = RelatednessSettings()
+    embedder = Embedder(settings.model, settings.max_tokens, runtime)
+    return Relatedness(embedder, DEFAULT_RELATEDNESS, settings.least)
 
 
 def start_stance_reader(
@@ -66,10 +72,13 @@ class Parts(NamedTuple):
 
 
 @contextmanager
-def saving_classifier(folder: Path, settings: SelectedSettings, source: str) -> Iterator[Path]:
+def saving_classifier(
+    folder: Path, settings: SelectedSettings, source: str, even_stances: bool = True
+) -> Iterator[Path]:
     """Gives the folder for its parts, which `SelectedModel.load` names."""
     details = {"shortlist": settings.shortlist, "sentences": settings.sentences, "source": source}
-    details |= {"hearsay": settings.hearsay, "settings": settings.model_dump()}
+    details |= {"hearsay": settings.hearsay, "even_stances": even_stances}
+    details |= {"settings": settings.model_dump()}
     with versioned_folder(folder, CLASSIFIER, **details) as draft:
         yield draft
 
@@ -79,10 +88,11 @@ class SelectedModel(NamedTuple):
     selector: TextClassifier
     reader: TextClassifier
     masker: Masker | None
-    bag_of_words: BagOfWords
+    bag_of_words: BagOfWords | None
     shortlist: int  # these three are as in SelectedSettings
     sentences: int
     hearsay: bool
+    even_stances: bool = True  # it learnt from four even stances, and not from three labels
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "SelectedModel":
@@ -90,34 +100,50 @@ class SelectedModel(NamedTuple):
         text = read_manifest(folder / "reader", STANCE_CLASSIFIER)["text"]
         return cls(
             Relatedness.load(folder / "relatedness", runtime),
-            TextClassifier.load(folder / "selector", SELECTOR, runtime),
-            TextClassifier.load(folder / "reader", STANCE_CLASSIFIER, runtime),
+            TextClassifier.load(folder / "selector", SELECTOR, runtime).uncut(),
+            TextClassifier.load(folder / "reader", STANCE_CLASSIFIER, runtime).uncut(),
             None if text == PLAIN else Masker(text, folder / "taggers", runtime),
             BagOfWords.load(folder / "wording.safetensors"),
             stored["shortlist"],
             stored["sentences"],
             stored.get("hearsay", False),
+            stored.get("even_stances", True),
         )
 
+    @classmethod
+    def pretrained(cls, runtime: Runtime, reader: str | None = None) -> "SelectedModel":
+        parts = (
+            default_relatedness(runtime),
+            default_selector(runtime),
+            default_reader(reader, runtime),
+        )
+        return cls(*parts, None, None, DEFAULT.shortlist, DEFAULT.sentences, DEFAULT.hearsay, False)
+
     def choose(self, pairs: Sequence[Texts]) -> list[list[str]]:
-        return choose_sentences(pairs, self.selector, self.shortlist, self.sentences)
+        return choose_sentences(
+            pairs, self.selector, self.shortlist, self.sentences, self.reader.fits
+        )
 
     def read(self, pairs: Sequence[Texts]) -> Parts:
         related = self.relatedness.probabilities(pairs)
         rows = np.flatnonzero(related > self.relatedness.least).tolist()
         chosen = dict(zip(rows, self.choose([pairs[row] for row in rows]), strict=True))
         sentences = [chosen.get(row, []) for row in range(len(pairs))]
-        return Parts(related, sentences, self.stances(pairs, passages(pairs, sentences)))
+        return Parts(related, sentences, self.stances(pairs, list(map(" ".join, sentences))))
 
     def probabilities(
         self, pairs: Sequence[Texts], parts: Parts, labels: Labels, in_domain: bool
     ) -> np.ndarray:
         """[pairs, stances], for an answer in `labels`. Only stances set hearsay apart."""
-        if in_domain:
-            return parts.probabilities(self.bag_of_words.probabilities(pairs))
-        if self.hearsay and Stance.DISCUSS in labels_of(labels):
+        in_stances, prior = Stance.DISCUSS in labels_of(labels), None
+        if in_domain and self.bag_of_words:
+            prior = self.bag_of_words.probabilities(pairs)
+        elif self.hearsay and in_stances:
             parts = parts.doubting(pairs)
-        return parts.probabilities()
+        if self.even_stances or in_stances:
+            return parts.probabilities(prior)
+        odds = parts.probabilities(prior) * [1, 1, 2, 2]  # NOT ENOUGH INFO is their sum, not mean
+        return odds / odds.sum(1, keepdims=True)
 
     def stances(self, pairs: Sequence[Texts], shown: Sequence[str]) -> np.ndarray:
         """[pairs, RELATED], from each claim and the passage shown for it, if any."""
@@ -126,37 +152,3 @@ class SelectedModel(NamedTuple):
         stances = np.full((len(pairs), len(RELATED)), 1 / len(RELATED))
         stances[rows] = self.reader.probabilities(self.masker(texts) if self.masker else texts)
         return stances
-
-
-class Classification(NamedTuple):
-    label: str
-    probabilities: dict[str, float]
-    sentences: list[str]  # those that were read; none if the evidence is plainly unrelated
-
-
-class Classifier:
-    """`model` is a run's models/<profile>/classifier. `precision` is auto, fp32 or bf16."""
-
-    def __init__(self, model: str | Path, precision: str = "auto") -> None:
-        self._model = SelectedModel.load(*open_model(model, CLASSIFIER, precision))
-
-    def classify(
-        self, pairs: UserPairs, labels: str = "fnc", in_domain: bool = False
-    ) -> list[Classification]:
-        """An answer for each (claim, evidence), in order, in the labels of `fnc` or `fever`.
-
-        `in_domain` is for pairs like those that the model was trained on: it then also goes by
-        their mix of stances, and by the words that went with each.
-        """
-        if labels not in SOURCES:
-            raise StudyError(f'labels is "{labels}", and must be {" or ".join(SOURCES)}')
-        texts = [(nfc(claim), nfc(evidence)) for claim, evidence in checked_pairs(pairs)]
-        if not texts:
-            return []
-        parts, names = self._model.read(texts), [str(name) for name in DOMAIN_LABELS[labels]]
-        stances = self._model.probabilities(texts, parts, labels, in_domain)
-        best, rows = likeliest(stances, labels), label_probabilities(stances, labels).tolist()
-        return [
-            Classification(str(label), dict(zip(names, row, strict=True)), sentences)
-            for label, row, sentences in zip(best, rows, parts.sentences, strict=True)
-        ]

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from fvstudy.data.labelled import without_repeats
 from fvstudy.data.records import Claim, Label, Pair, Sentence, Stance
+from fvstudy.data.topics import topics
 from fvstudy.errors import StudyError
 from fvstudy.progress import progress
 
@@ -78,16 +78,6 @@ def fever_pairs(
 
 
 DEV_SHARE_OF_TOPICS = 0.2
-
-
-def topics(pairs: Sequence[Pair]) -> dict[str, int]:
-    """A number for each headline and article: the connected components of the related pairs."""
-    texts = DisjointSet(text for pair in pairs for text in (pair.claim, pair.evidence))
-    for pair in pairs:
-        if pair.label != Stance.UNRELATED:
-            texts.merge(pair.claim, pair.evidence)
-    numbers: dict[str, int] = {}
-    return {text: numbers.setdefault(texts[text], len(numbers)) for text in texts}
 
 
 def with_topics(pairs: Sequence[Pair]) -> list[Pair]:

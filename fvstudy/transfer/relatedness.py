@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from fvstudy.data.prose import split_sentences
+from fvstudy.data.prose import evidence_sentences
 from fvstudy.data.records import Pair, Stance, Texts
 from fvstudy.data.words import overlap
 from fvstudy.models.embedder import Embedder, copy_encoder
@@ -18,15 +18,24 @@ from fvstudy.settings import RelatednessSettings
 from fvstudy.storage import read_manifest, versioned_folder
 
 RELATEDNESS = "relatedness"
+START, PLAINLY_ABOUT = 1000, 0.5  # characters; a sentence's share of the claim's words
 EVEN_STANCES = 3.0  # the odds of related to unrelated at which all four are equally likely
 
 
 def _features(embedder: Embedder, pairs: Sequence[Texts]) -> np.ndarray:
     """[pairs, 3]: the cosine of the two texts, the best sentence's word overlap, and 1."""
-    vectors = embedder.of_texts([text for pair in pairs for text in pair])
+    texts, best = list[str](), []
+    for claim, evidence in pairs:
+        sentences = evidence_sentences(evidence)
+        shares = [overlap(claim, sentence) for sentence in sentences]
+        best.append(max(shares, default=0))
+        # The encoder reads only a text's start, and a long one may come to the claim late.
+        is_late = (
+            best[-1] >= PLAINLY_ABOUT and len(" ".join(sentences[: shares.index(best[-1])])) > START
+        )
+        texts += claim, sentences[shares.index(best[-1])] if is_late else evidence[: 20 * START]
+    vectors = embedder.of_texts(texts)
     cosine = (vectors[::2] * vectors[1::2]).sum(1).numpy()
-    sentences = {evidence: split_sentences(evidence) for evidence in {pair[1] for pair in pairs}}
-    best = [max((overlap(c, s) for s in sentences[e]), default=0) for c, e in pairs]
     return np.column_stack([cosine, best, np.ones(len(pairs))])
 
 

@@ -96,7 +96,7 @@ def find_taggers(scheme: str, model: str | Path | None = None) -> Path | None:
         for folder in (Path.cwd(), *Path.cwd().parents)
         for profile in PROFILES_BEST_FIRST
     ]
-    for place in places if model is None else [Path(model)]:
+    for place in places if model is None else [Path(model), Path(model, "taggers")]:
         if (place / scheme).is_dir():
             return place
     raise StudyError(

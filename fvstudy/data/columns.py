@@ -1,0 +1,65 @@
+"""A user's names for our columns."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+
+from fvstudy.errors import StudyError
+
+# Other tools' files, by columns that tell them: SciFact's corpus, and BEIR's queries.
+SHAPES = {
+    ("doc_id", "abstract"): {"id": "doc_id", "text": "abstract"},
+    ("_id", "text"): {"claim": "text"},
+}
+
+
+@lru_cache(maxsize=1024)
+def plain(name: str) -> str:
+    """Column names and labels match whatever their case, spaces or underscores."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def parse_map(text: str | None, option: str, example: str) -> dict[str, str]:
+    """From `a=b,c=d`."""
+    entries = [entry.partition("=") for entry in text.split(",")] if text else []
+    if not all(left.strip() and right.strip() for left, _, right in entries):
+        raise StudyError(f'{option} is "{text}", and must be like {example}')
+    return {left.strip(): right.strip() for left, _, right in entries}
+
+
+class Columns:
+    """From our names to theirs. An entry applies to each file that has its column."""
+
+    def __init__(self, names: Mapping[str, str] | None = None, ours: Collection[str] = ()) -> None:
+        self._theirs = {plain(our): their for our, their in (names or {}).items()}
+        self._seen: dict[str, None] = {}
+        for name in names or ():
+            if ours and plain(name) not in map(plain, ours):
+                raise StudyError(
+                    f'--columns: "{name}" is not one of {", ".join(ours)}. '
+                    f"Our name comes first, as in {next(iter(ours))}={name}"
+                )
+        self.among = lru_cache(maxsize=64)(self._among)
+
+    def _among(self, written: tuple[str, ...], is_row: bool = True) -> dict[str, str]:
+        """From each plain name to the file's own."""
+        self._seen |= dict.fromkeys(written if is_row and self._theirs else ())
+        names = {plain(str(name)): name for name in written}
+        known = [shape for marks, shape in SHAPES.items() if set(marks) <= set(written)]
+        usual = {our: their for shape in known for our, their in shape.items()}
+        given = {o: names[plain(t)] for o, t in self._theirs.items() if plain(t) in names}
+        return usual | names | given
+
+    def check_found(self) -> None:
+        """Once the files are read: a misspelt name would else be passed over."""
+        for our, their in self._theirs.items():
+            if plain(their) not in map(plain, map(str, self._seen)):
+                raise StudyError(f"--columns {our}={their}: {missing(their, self._seen, our)}")
+
+
+def missing(name: str, written: Iterable[str], our: str | None = None) -> str:
+    listed = ", ".join(str(column)[:40] for column in list(written)[:30])
+    return (
+        f'"{name}" is missing; the columns are {listed}. Name yours with '
+        f"--columns {(our or name).replace(' ', '_')}=COLUMN, or under `columns` in params.yaml"
+    )

@@ -1,0 +1,148 @@
+"""CSV and TSV files as people save them: any separator, a title above, quoted or not."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, tee
+
+from fvstudy.data import limits
+from fvstudy.data.cells import unguarded
+from fvstudy.data.columns import Columns, missing, plain
+from fvstudy.data.files import File
+from fvstudy.errors import StudyError
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN_LINES = 20
+_OPEN = re.compile(r'"(?:[^"]++|"")*+')
+_QUOTED = re.compile(rf'{_OPEN.pattern}"')
+
+# The default of 128 kB is less than a long article.
+csv.field_size_limit(limits.LINE_CHARACTERS)
+
+
+class NoHeader(StudyError):
+    """No line at the top has the needed columns."""
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """A second `note` is `note.1`, as in pandas, so that its cells are kept."""
+    taken, last, unique_names = set(names), dict[str, int](), []
+    for name in names:
+        unique = name
+        while name in last and unique in taken:
+            last[name] += 1
+            unique = f"{name}.{last[name]}"
+        last.setdefault(name, 0)
+        taken.add(unique)
+        unique_names.append(unique)
+    return unique_names
+
+
+def _headers(top: Sequence[str]) -> Iterator[tuple[int, str, tuple[str, ...]]]:
+    """Each way to read a line as the header: lines above it, separator and names."""
+    for above, line in enumerate(top):
+        for separator in SEPARATORS:
+            names = tuple(name.strip().strip('"') for name in line.split(separator))
+            # With one column there is no separator, and a comma is text.
+            yield above, separator if names[1:] else "\t", names
+
+
+def _find_header(
+    top: Sequence[str], needed: Sequence[str], columns: Columns
+) -> tuple[int, str, tuple[str, ...]] | None:
+    """The first that has each needed column. `a|b` needs either."""
+    for header in _headers(top):
+        if not _lacking(header[2], needed, columns):
+            return header
+    return None
+
+
+def _lacking(names: tuple[str, ...], needed: Sequence[str], columns: Columns) -> list[str]:
+    found = columns.among(names, False)
+    options = (column.split("|") for column in needed)
+    return [either[0] for either in options if found.keys().isdisjoint(map(plain, either))]
+
+
+def _no_header(file: File, top: Sequence[str], needed: Sequence[str], columns: Columns) -> str:
+    # A header's names are short, where a row has prose.
+    options = [names for *_, names in _headers(top) if any(names) and max(map(len, names)) < 40]
+    names = max(options, key=lambda names: sum(map(bool, names)), default=None)
+    if names is None:
+        wanted = ", ".join(column.partition("|")[0] for column in needed)
+        return f"{file.place}: there is no header; its first line must name the columns {wanted}"
+    return f"{file.place}: {missing(_lacking(names, needed, columns)[0], filter(None, names))}"
+
+
+def delimited_rows(
+    file: File, needed: Sequence[str], columns: Columns
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """(place, cells by name) of each row that is not empty."""
+    top = list(islice(lines := file.lines(), HEADER_WITHIN_LINES))
+    if not (found := _find_header(top, needed, columns)):
+        raise NoHeader(_no_header(file, top, needed, columns))
+    above, separator, header = found
+    if twice := [column for column in needed if list(map(plain, header)).count(plain(column)) > 1]:
+        raise StudyError(f'{file.place}, line {above + 1}: two columns are "{twice[0]}"')
+    records = _records(file, chain(top[above:], lines), above, separator, len(header))
+    _, headings = next(records)
+    names = distinct(list(map(unguarded, headings)))
+    for place, cells in records:
+        if any(cell.strip() for cell in cells[len(names) :]):
+            raise StudyError(
+                f"{place}: {len(cells)} fields under a header of {len(names)}; "
+                f"put text that holds {separator!r} in double quotes"
+            )
+        if any(cell.strip() for cell in cells):
+            # Spreadsheets save empty columns too.
+            row = zip(names, chain(cells, [""] * len(names)), headings, strict=False)
+            yield place, {name: unguarded(cell) for name, cell, h in row if cell or h.strip()}
+
+
+def _records(
+    file: File, lines: Iterator[str], number: int, separator: str, width: int
+) -> Iterator[tuple[str, list[str]]]:
+    while (line := next(lines, None)) is not None:
+        place = f"{file.place}, line {number + 1}"
+        cells = [cell.lstrip(" ") for cell in line.rstrip("\r\n").split(separator)]
+        # Many TSV files have no quoting. A quote is text if it closes, or if a whole row follows.
+        is_whole = separator == "\t" and not any(map(_OPEN.fullmatch, cells))
+        if separator == "\t" and not is_whole and len(cells) == width > 1:
+            lines, ahead = tee(lines)
+            is_whole = next(filter(str.strip, ahead), line).count("\t") == width - 1
+            del ahead  # or it would hold every later line
+        if is_whole:
+            number += 1
+            yield place, [c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in cells]
+            continue
+        cells, taken = _quoted_record(chain([line], lines), separator, place)
+        if taken > 1 and _swallows_rows(cells, separator, width, file.suffix):
+            raise StudyError(
+                f"{place}: a double quote opens a cell that takes in the rows down to line "
+                f"{number + taken}; quote such text and double its quotes, or save it as JSONL"
+            )
+        number += taken
+        yield place, cells
+
+
+def _swallows_rows(cells: Sequence[str], separator: str, width: int, suffix: str) -> bool:
+    """Whether the further lines of a quoted cell look like rows, each with a number for its id."""
+    if width == 1:
+        return suffix != ".csv"
+    further = [line.split(separator) for cell in cells for line in cell.split("\n")[1:]]
+    return "\n" not in cells[0] and all(
+        len(line) == width and line[0].isdecimal() for line in [cells, *further]
+    )
+
+
+def _quoted_record(lines: Iterator[str], separator: str, place: str) -> tuple[list[str], int]:
+    """The next record, and how many lines it took."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        return next(reader), reader.line_num
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise StudyError(
+                f"{place}: a cell is longer than the limit of {limits.LINE_CHARACTERS:,} "
+                "characters, or its double quote is left open"
+            ) from None
+        raise StudyError(f"{place}: a double quote is left open or stray ({error})") from None

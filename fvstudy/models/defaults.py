@@ -1,0 +1,28 @@
+"""The pretrained parts that `verify` and `classify` use when they are given no model."""
+
+from fvstudy.models.classifier import LONGEST_INPUT, TextClassifier
+from fvstudy.models.ranking import start_selector
+from fvstudy.models.runtime import Runtime
+from fvstudy.settings import SelectorSettings
+
+READER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+TEMPERATURE = 4.0  # of that reader; docs/methods.md says how it was chosen
+# Only the first two count, as it is not trained.
+SELECTOR = SelectorSettings(
+    model="cross-encoder/ms-marco-MiniLM-L6-v2",
+    max_tokens=256,
+    examples=1,
+    batch_size=1,
+    learning_rate=1,
+)
+
+
+def default_selector(runtime: Runtime) -> TextClassifier:
+    return start_selector(SELECTOR, runtime).for_inference()
+
+
+def default_reader(name: str | None, runtime: Runtime) -> TextClassifier:
+    """`name` is any other NLI model."""
+    reader = TextClassifier.nli(name or READER, LONGEST_INPUT - 2, runtime)
+    reader.temperature = TEMPERATURE if name in (None, READER) else 1.0
+    return reader

@@ -1,0 +1,245 @@
+"""`fvstudy score`: a file of predictions against one of gold answers, with 95% intervals."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from fvstudy.data.columns import Columns
+from fvstudy.data.fever import claims_of, nfc, prediction_of
+from fvstudy.data.fnc import stance_row
+from fvstudy.data.given import evidence_text
+from fvstudy.data.labelled import label_text, spelling
+from fvstudy.data.records import (
+    DOMAIN_LABELS,
+    FEVER_LABEL,
+    LABELS,
+    REFUSED,
+    STANCES,
+    GoldClaim,
+    Pair,
+    Stance,
+)
+from fvstudy.data.rows import Row
+from fvstudy.data.scifact import read_scifact
+from fvstudy.data.topics import topics
+from fvstudy.errors import StudyError
+from fvstudy.scoring.fever import match_predictions, score_tallies, tally_claims
+from fvstudy.scoring.join import in_gold_order, numbered
+from fvstudy.scoring.labels import fnc_points, score_confusion, tally_labels
+from fvstudy.scoring.pairs import score_pair_confusion
+from fvstudy.scoring.scifact import score_abstracts, tally_abstracts
+from fvstudy.scoring.significance import bootstrap, interval
+from fvstudy.scoring.tables import Table, read_table
+
+Scores = dict[str, Any]
+ANSWER = ("predicted_label", "Stance", "label")  # a prediction's column, in order of preference
+
+
+class Files(NamedTuple):
+    gold: Path
+    predictions: Path
+    columns: Columns
+    system: str | None = None  # these two choose among a run's tables
+    evaluation: str | None = None
+    by_position: bool = False
+    labels: Mapping[str, str] = {}  # from the files' names to ours
+
+    def read(
+        self, in_gold: Sequence[str], in_predictions: Sequence[str], usual: str = ""
+    ) -> tuple[Table, Table]:
+        wanted = [name for name in (self.evaluation or usual,) if name]
+        answers = read_table(self.predictions, in_predictions, self.columns, self.system, wanted)
+        wanted = [answers.evaluation] if answers.evaluation else wanted
+        whole = ["fnc-all"] if wanted == ["fnc"] else []  # a system may answer more than the draw
+        gold = read_table(self.gold, in_gold, self.columns, None, whole + wanted, "gold")
+        self.columns.check_found()
+        return gold, answers
+
+
+def _with_intervals(
+    tallies: np.ndarray, groups: Sequence[str], score: Callable[[np.ndarray], dict[str, float]]
+) -> Scores:
+    scores, samples = score(tallies.sum(0)), bootstrap(tallies, groups, score)
+    for name in list(scores):
+        scores[f"{name}_low"], scores[f"{name}_high"] = interval(samples[name])
+    return scores
+
+
+def _answered(ids: Sequence[str], answers: Table) -> list[int]:
+    """The gold rows to score. A run answers a seeded draw; any other file must answer all."""
+    given = {row.identifier("id") for row in answers.rows} if answers.evaluation else set(ids)
+    kept = [number for number, name in enumerate(ids) if name in given] or list(range(len(ids)))
+    if len(kept) < len(ids):
+        print(f"The run answers {len(kept):,} of the {len(ids):,} gold rows.", file=sys.stderr)
+    return kept
+
+
+def fever(files: Files) -> Scores:
+    gold, answers = files.read(["id", "claim"], ["id", "predicted_label"], "test")
+    has_evidence = any("predicted_evidence" in row for row in answers.rows)
+    if gold.evaluation:
+        stored = [TypeAdapter(GoldClaim).validate_python(row.written) for row in gold.rows]
+        claims, pages = [one.claim for one in stored], [one.page or one.id for one in stored]
+    else:
+        claims = claims_of(gold.rows, has_evidence)
+        pages = [min(claim.gold).page if claim.groups else claim.id for claim in claims]
+    kept = _answered([claim.id for claim in claims], answers)
+    claims, pages = [claims[row] for row in kept], [pages[row] for row in kept]
+    predictions = match_predictions(
+        claims, [prediction_of(row, has_evidence) for row in answers.rows]
+    )
+    if has_evidence:
+        return _with_intervals(tally_claims(claims, predictions), pages, score_tallies)
+    is_right = [(c.label == p.predicted_label, 1) for c, p in zip(claims, predictions, strict=True)]
+    return _with_intervals(np.array(is_right), pages, lambda n: {"label_accuracy": n[0] / n[1]})
+
+
+def scifact(files: Files) -> Scores:
+    gold, answers = (read_scifact(path, files.columns) for path in files[:2])
+    files.columns.check_found()
+    predicted = in_gold_order(
+        [f"id {name}" for name, _ in gold], [(f"id {name}", a) for name, a in answers]
+    )
+    tallies = np.array(
+        [tally_abstracts(one, p) for (_, one), p in zip(gold, predicted, strict=True)]
+    )
+    return _with_intervals(tallies, [min(one, default=name) for name, one in gold], score_abstracts)
+
+
+def _joined(
+    files: Files, gold: Table, answers: Table, key: Callable[[Row], str] | None, first: int | None
+) -> list[tuple[Row, Row]]:
+    """By `key`, or by position. With `first`, a run's ids are the rows' numbers from that."""
+    if answers.evaluation or gold.evaluation:
+        by_number = first is not None and not gold.evaluation
+        ids = [
+            str(n) if by_number else row.identifier("id")
+            for n, row in enumerate(gold.rows, first or 0)
+        ]
+        kept, keyed = _answered(ids, answers), [(row.identifier("id"), row) for row in answers.rows]
+        return list(
+            zip(
+                (gold.rows[n] for n in kept),
+                in_gold_order([ids[n] for n in kept], keyed),
+                strict=True,
+            )
+        )
+    if key and not files.by_position:
+        keyed = list(zip(numbered(map(key, answers.rows)), answers.rows, strict=True))
+        return list(
+            zip(gold.rows, in_gold_order(numbered(map(key, gold.rows)), keyed), strict=True)
+        )
+    if not files.by_position:
+        raise StudyError(
+            f"{files.predictions} has only labels, or no column that the gold has too. If its rows "
+            "are in the gold's order, add --by-position"
+        )
+    if len(gold.rows) != len(answers.rows):
+        raise StudyError(
+            f"the gold has {len(gold.rows):,} rows, and the predictions {len(answers.rows):,}"
+        )
+    return list(zip(gold.rows, answers.rows, strict=True))
+
+
+def _answer_column(row: Row) -> str:
+    return next((name for name in ANSWER if name in row), ANSWER[0])
+
+
+def _topics(pairs: Sequence[Pair]) -> list[str]:
+    """Or the claims, where most pairs are linked into one topic."""
+    topic = topics(pairs)
+    linked = [str(topic[pair.claim]) for pair in pairs]
+    is_fine = np.unique(linked, return_counts=True)[1].max() <= len(pairs) / 4
+    return linked if is_fine else [pair.claim for pair in pairs]
+
+
+def _headline_and_body(row: Row) -> str:
+    headline = " ".join(nfc(row.text("Headline")).split())
+    return f'"{headline}" with Body ID {row.identifier("Body ID")}'
+
+
+def fnc(files: Files) -> Scores:
+    gold, answers = files.read(["Headline", "Body ID", "Stance"], ["|".join(ANSWER)], "fnc")
+    both = _joined(
+        files, gold, answers, _headline_and_body if "Headline" in answers.rows[0] else None, 0
+    )
+    if gold.evaluation:
+        truth, groups = (
+            [r.choice("label", Stance) for r, _ in both],
+            [str(r.get("group")) for r, _ in both],
+        )
+    else:
+        rows = [stance_row(row) for row, _ in both]
+        truth, groups = [row.stance for row in rows], _topics([Pair("", *row[:3]) for row in rows])
+    column = _answer_column(answers.rows[0])
+    predicted = [
+        Stance.UNRELATED if r.get(column) == REFUSED else r.choice(column, Stance) for _, r in both
+    ]
+    tallies = tally_labels(truth, predicted, STANCES)
+    won, most = fnc_points(tallies.sum(0))
+    return _with_intervals(tallies, groups, score_confusion) | {
+        "fnc_points": won,
+        "fnc_max_points": most,
+    }
+
+
+def pairs(files: Files) -> Scores:
+    gold, answers = files.read(["label"], ["|".join(ANSWER)])
+    shared = {
+        name
+        for name in ("id", "claim", "evidence")
+        if name in gold.rows[0] and name in answers.rows[0]
+    }
+
+    def key(row: Row) -> str:
+        if "id" in shared:
+            return f"id {row.identifier('id')}"
+        evidence = " ".join(evidence_text(row).split()) if "evidence" in shared else ""
+        return f'"{" ".join(row.text("claim").split())}" with evidence {hash(evidence) % 10**9}'
+
+    is_ours = answers.evaluation in DOMAIN_LABELS  # a user's pairs are numbered in a run
+    both = _joined(
+        files, gold, answers, key if shared - {"evidence"} else None, None if is_ours else 1
+    )
+    truth, predicted = _in_one_scheme(both, _answer_column(answers.rows[0]), files.labels)
+    ours = [str(label) for label in (*LABELS, *STANCES)]
+    labels = sorted({*truth, *predicted}, key=lambda name: ([*ours, name].index(name), name))
+    tallies, first = tally_labels(truth, predicted, labels), gold.rows[0]
+    column = "group" if gold.evaluation else next((c for c in ("topic", "claim") if c in first), "")
+    groups = [str(row.get(column) or f"row {number}") for number, (row, _) in enumerate(both)]
+    counts = zip(labels, tallies.sum(0).astype(int).tolist(), strict=True)
+    confusion = {name: dict(zip(labels, row, strict=True)) for name, row in counts if any(row)}
+    if gold.evaluation:
+        tallies *= np.array([row.get("weight") for row, _ in both])[:, None, None]
+    return _with_intervals(tallies, groups, score_pair_confusion) | {"confusion": confusion}
+
+
+def _in_one_scheme(
+    both: Sequence[tuple[Row, Row]], column: str, mapped: Mapping[str, str]
+) -> tuple[list[str], list[str]]:
+    """Gold labels and predicted ones. Stances become FEVER's labels if the other file has those."""
+    ours = {spelling(label): str(label) for label in (*LABELS, *STANCES, REFUSED)}
+    names = {spelling(name): ours.get(spelling(to), spelling(to)) for name, to in mapped.items()}
+    sides = [
+        [names.get(name := spelling(label_text(row, field)), ours.get(name, name)) for row in rows]
+        for rows, field in zip(zip(*both, strict=True), ("label", column), strict=True)
+    ]
+    if not {*sides[0], *sides[1]}.isdisjoint(LABELS):
+        as_label = {
+            str(stance): names.get(spelling(to), str(to)) for stance, to in FEVER_LABEL.items()
+        }
+        sides = [[as_label.get(name, name) for name in side] for side in sides]
+    truth, predicted = sides
+    uses_ours = not {*truth, *predicted}.isdisjoint(ours.values())
+    for (row, answer), name, guess in zip(both, truth, predicted, strict=True):
+        for place, label in ((row, name), (answer, guess)):
+            if label not in ours.values() and (uses_ours or label not in truth):
+                raise place.error(
+                    f'label "{label}" is not one of {", ".join(LABELS)} or a stance; '
+                    f'say which it means, as in --labels "{label}=NOT ENOUGH INFO"'
+                )
+    return truth, predicted

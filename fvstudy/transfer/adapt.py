@@ -1,0 +1,133 @@
+"""Tunes and calibrates a classifier on a user's labelled pairs."""
+
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fvstudy.data.records import FEVER_LABEL, Pair, Stance
+from fvstudy.data.topics import topics
+from fvstudy.errors import StudyError
+from fvstudy.models import defaults
+from fvstudy.models.bag_of_words import BagOfWords
+from fvstudy.models.classifier import TextClassifier
+from fvstudy.models.freezing import freeze_below
+from fvstudy.models.ranking import SELECTOR, start_selector
+from fvstudy.models.runtime import Runtime
+from fvstudy.scoring.calibration import calibration_error, fit_temperature
+from fvstudy.scoring.pairs import score_labels
+from fvstudy.settings import PLAIN, RelatednessSettings, SelectedSettings
+from fvstudy.storage import read_manifest
+from fvstudy.transfer.classifier import CLASSIFIER, RELATED, SelectedModel, saving_classifier
+from fvstudy.transfer.classify import Classifier
+from fvstudy.transfer.labels import gold_labels
+from fvstudy.transfer.training import STANCE_CLASSIFIER, train_classifier
+
+HELD_OUT_SHARE, MOST_HELD_OUT, FEWEST_PAIRS = 0.2, 400, 30
+EPOCHS, TOKENS = 3, 140_000  # training ends at the first of these
+LEARNING_RATE = 4e-5
+Scores = dict[str, float]
+
+
+def hold_out(pairs: Sequence[Pair], seed: int) -> tuple[list[Pair], list[Pair]]:
+    """Training pairs and held-out ones, by the first grouping that is fine enough.
+
+    That is the user's topics; the pairs linked by a claim or by evidence; or those of one claim.
+    """
+    linked, wanted = topics(pairs), min(HELD_OUT_SHARE * len(pairs), MOST_HELD_OUT)
+    for groups in (
+        [pair.group for pair in pairs],
+        [str(linked[pair.claim]) for pair in pairs],
+        [pair.claim for pair in pairs],
+    ):
+        sizes, held, size = Counter(groups), set(), 0
+        for group in np.random.default_rng(seed).permutation(list(sizes)).tolist():
+            if size < wanted and size + sizes[group] <= 1.5 * wanted:
+                held.add(group)
+                size += sizes[group]
+        if size >= wanted / 2:
+            dev = [pair for pair, group in zip(pairs, groups, strict=True) if group in held]
+            claims = {pair.claim for pair in dev}
+            rest = (pair for pair, group in zip(pairs, groups, strict=True) if group not in held)
+            return [pair for pair in rest if pair.claim not in claims], dev
+    raise StudyError("the pairs have too few claims to hold any out; give five or more")
+
+
+def score_classifier(classifier: Classifier, pairs: Sequence[Pair], labels: str) -> Scores:
+    answers = [answer for answer, _ in classifier.answers([p.texts for p in pairs], labels, False)]
+    gold, predicted = gold_labels(pairs, labels), [answer.label for answer in answers]
+    sure = [answer.probabilities.get(answer.label, 0) for answer in answers]
+    error = calibration_error(np.array(sure), np.equal(gold, predicted))
+    return score_labels(gold, predicted) | {"calibration_error": error}
+
+
+def adapt(
+    pairs: Sequence[Pair], folder: Path, model: Path | None, examples: int | None, seed: int
+) -> tuple[Scores, Scores, int, int]:
+    """The held-out scores before and after, and how many pairs were trained on and held out.
+
+    Those choose no weights. They only fit the temperature, which leaves the reader's label alone.
+    """
+    if len(pairs) < FEWEST_PAIRS:
+        raise StudyError(f"there are {len(pairs)} pairs, and adapting needs {FEWEST_PAIRS} or more")
+    train, dev = hold_out(pairs, seed)
+    in_stances = {Stance.DISCUSS, Stance.UNRELATED} <= {pair.label for pair in pairs}
+    train = [pair for pair in train if pair.label != Stance.UNRELATED or not in_stances]
+    train = [replace(p, label=Stance.DISCUSS) if p.label == Stance.UNRELATED else p for p in train]
+    if len({FEVER_LABEL[pair.label] for pair in train}) < 2:
+        raise StudyError("the pairs to train on all have one label; give some of another")
+    labels, start = "fnc" if in_stances else "fever", Classifier(model)
+    before = score_classifier(start, dev, labels)
+    parts, runtime = start.parts, start.runtime
+    related = [pair for pair in dev if pair.label != Stance.UNRELATED or not in_stances] or dev
+    shown, shown_dev = _as_shown(train, parts), _as_shown(related, parts)
+
+    tokens = np.mean(
+        [len(one["input_ids"]) for one in parts.reader.tokenize([p.texts for p in shown])]
+    )
+    settings = SelectedSettings(
+        model=str(model / "reader") if model else defaults.READER,
+        max_tokens=parts.reader.max_tokens,
+        examples=examples or int(min(EPOCHS * len(train), TOKENS / tokens)),
+        learning_rate=LEARNING_RATE,
+        dropout=0,
+        evaluations=1,
+        frozen_layers=parts.reader.model.config.num_hidden_layers // 2,
+        shortlist=parts.shortlist,
+        sentences=parts.sentences,
+        hearsay=parts.hearsay and not in_stances,
+    )
+    reader = TextClassifier.start(settings, RELATED, runtime, seed, True, claim_first=False)
+    freeze_below(reader.model, settings.frozen_layers or 0)
+    train_classifier(reader, shown, shown_dev[:1], settings, seed)
+    targets = [min(list(Stance).index(pair.label), len(RELATED) - 1) for pair in shown_dev]
+    logits = reader.logits([pair.texts for pair in shown_dev], "calibrate")
+    reader.temperature = fit_temperature(logits.numpy(), np.array(targets))
+
+    folder = folder / CLASSIFIER if folder.exists() else folder  # which may hold a user's files
+    with saving_classifier(folder, settings, "adapt", even_stances=False) as draft:
+        text = read_manifest(model / "reader", STANCE_CLASSIFIER)["text"] if model else PLAIN
+        reader.save(draft / "reader", STANCE_CLASSIFIER, settings, text=text)
+        BagOfWords.fit(train).save(draft / "wording.safetensors")
+        _keep_other_parts(parts, model, draft)
+    return before, score_classifier(Classifier(folder), dev, labels), len(train), len(dev)
+
+
+def _as_shown(pairs: Sequence[Pair], parts: SelectedModel) -> list[Pair]:
+    chosen = zip(pairs, parts.choose([pair.texts for pair in pairs]), strict=True)
+    shown = [replace(pair, evidence=" ".join(sentences)) for pair, sentences in chosen]
+    return parts.masker.pairs(shown) if parts.masker else shown
+
+
+def _keep_other_parts(parts: SelectedModel, model: Path | None, draft: Path) -> None:
+    if model is None:
+        parts.relatedness.save(draft / "relatedness", RelatednessSettings())
+        start_selector(defaults.SELECTOR, Runtime()).save(
+            draft / "selector", SELECTOR, defaults.SELECTOR
+        )
+        return
+    for name in ("relatedness", "selector", *(["taggers"] if parts.masker else [])):
+        shutil.copytree(model / name, draft / name)

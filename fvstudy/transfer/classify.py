@@ -1,0 +1,105 @@
+"""Classifies a user's pairs: with a trained classifier, or with pretrained parts."""
+
+import logging
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fvstudy.data.context import all_hold, claim_parts
+from fvstudy.data.fever import nfc
+from fvstudy.data.given import UserPairs, checked_pairs
+from fvstudy.data.records import DOMAIN_LABELS, REFUSED, SOURCES, Texts
+from fvstudy.errors import StudyError
+from fvstudy.models.hub import check_choice, model_folder
+from fvstudy.models.pretrained import user_runtime
+from fvstudy.models.refusal import claim_refusal, evidence_refusal
+from fvstudy.transfer.classifier import CLASSIFIER, SelectedModel
+from fvstudy.transfer.labels import label_probabilities
+
+ALWAYS_RELATED = [0.0, 0.0, 50.0]  # the weights of relatedness, whose encoder knows only English
+
+
+class Classification(NamedTuple):
+    label: str  # or `refused`
+    probabilities: dict[str, float]
+    sentences: list[str]  # those that were read; none if the evidence is plainly unrelated
+
+
+class Classifier:
+    """`model` is a run's models/<profile>/classifier, or one from `fvstudy adapt`.
+
+    With none it uses pretrained parts, and `reader` names another NLI model for those.
+    `precision` is auto, fp32 or bf16. Unless the reader is `multilingual`, a pair in another
+    language is refused.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | None = None,
+        precision: str = "auto",
+        reader: str | None = None,
+        multilingual: bool = False,
+    ) -> None:
+        check_choice(model, reader)
+        self.runtime, self._multilingual = user_runtime(precision), multilingual
+        if model is None:
+            parts = SelectedModel.pretrained(self.runtime, reader)
+        else:
+            parts = SelectedModel.load(model_folder(model, CLASSIFIER), self.runtime)
+        always = parts.relatedness._replace(weights=ALWAYS_RELATED)
+        self.parts = parts._replace(relatedness=always) if multilingual else parts
+
+    def classify(
+        self, pairs: UserPairs, labels: str = "fnc", in_domain: bool = False
+    ) -> list[Classification]:
+        """An answer for each (claim, evidence), in order, in the labels of `fnc` or `fever`.
+
+        `in_domain` is for pairs like those that the model was trained on: it then also goes by
+        their mix of stances, and by the words that went with each.
+        """
+        answered = self.answers(checked_pairs(pairs), labels, in_domain)
+        for number, (_, cause) in enumerate(answered, 1):
+            if cause:
+                logging.getLogger(__name__).warning("Pair %d is refused: %s", number, cause)
+        return [answer for answer, _ in answered]
+
+    def answers(
+        self, pairs: Sequence[Texts], labels: str, in_domain: bool
+    ) -> list[tuple[Classification, str]]:
+        """Each with the cause of its refusal, if it is refused."""
+        if labels not in SOURCES:
+            raise StudyError(f'labels is "{labels}", and must be {" or ".join(SOURCES)}')
+        if in_domain and not self.parts.bag_of_words:
+            raise StudyError("in-domain needs a trained model, such as one from `fvstudy adapt`")
+        texts = [(nfc(claim), nfc(evidence)) for claim, evidence in pairs]
+        causes = [
+            claim_refusal(claim, self.parts.reader, self._multilingual)
+            or evidence_refusal(evidence, self._multilingual)
+            for claim, evidence in texts
+        ]
+        taken = [pair for pair, cause in zip(texts, causes, strict=True) if not cause]
+        found = iter(self._classify(taken, labels, in_domain) if taken else ())
+        return [
+            (Classification(REFUSED, {}, []) if cause else next(found), cause) for cause in causes
+        ]
+
+    def _classify(
+        self, pairs: Sequence[Texts], labels: str, in_domain: bool
+    ) -> list[Classification]:
+        """A long claim holds only if each of its sentences does."""
+        asked = [[(part, evidence) for part in claim_parts(claim)] for claim, evidence in pairs]
+        row_of = {texts: row for row, texts in enumerate(dict.fromkeys(chain(*asked)))}
+        read, names = self.parts.read(list(row_of)), list(map(str, DOMAIN_LABELS[labels]))
+        stances = self.parts.probabilities(list(row_of), read, labels, in_domain)
+        found, answers = label_probabilities(stances, labels), []
+        for rows in ([row_of[texts] for texts in parts] for parts in asked):
+            whole = all_hold(found[rows])
+            label = names[-1 - int(np.argmax(whole[::-1]))]  # a tie goes to the last
+            sentences = list(dict.fromkeys(chain(*(read.sentences[row] for row in rows))))
+            answers.append(
+                Classification(label, dict(zip(names, whole.tolist(), strict=True)), sentences)
+            )
+        return answers
