@@ -41,6 +41,7 @@ COLUMNS = {"ID": [7, 3], "Claim": ["One.", "Two."], "evidence": ["Yes.", "No."]}
         ("c.csv", "\ufeffMy claims;;\r\n\r\nID;Claim;\r\n1;Cafe\u0301s, at dawn.;\r\n;;\r\n2;NA;"),
         ("c.TSV", "claim\tid\rCaf\u00e9s, at dawn.\t1.0\rNA\t2\r"),
         ("c.txt", "id\tclaim\n1\tCaf\u00e9s, at dawn.\n2\tNA"),
+        ("c.jsonl", '[{"claim": "Caf\u00e9s, at dawn."}, {"claim": "NA"}]'),
         ("c.json", '[{"claim": "Caf\u00e9s, at dawn."},\n{"claim": "NA"}]'),
         ("c.jsonl", '{"_id": 1, "text": "Caf\u00e9s, at dawn."}\n{"_id": 2, "text": "NA"}'),
         ("c.csv", "Claim\nCaf\u00e9s, at dawn.\n\nNA\n"),

@@ -65,8 +65,15 @@ def _lacking(names: tuple[str, ...], needed: Sequence[str], columns: Columns) ->
 
 def _no_header(file: File, top: Sequence[str], needed: Sequence[str], columns: Columns) -> str:
     # A header's names are short, where a row has prose.
-    options = [names for *_, names in _headers(top) if any(names) and max(map(len, names)) < 40]
-    names = max(options, key=lambda names: sum(map(bool, names)), default=None)
+    options = [
+        (at, names) for at, _, names in _headers(top) if any(names) and max(map(len, names)) < 40
+    ]
+    first = next((at for at, names in options if sum(map(bool, names)) > 1), None)
+    names = max(
+        (n for at, n in options if first in (at, None)),
+        key=lambda n: sum(map(bool, n)),
+        default=None,
+    )
     if names is None:
         wanted = ", ".join(column.partition("|")[0] for column in needed)
         return f"{file.place}: there is no header; its first line must name the columns {wanted}"

@@ -22,6 +22,7 @@ class File(NamedTuple):
     place: str  # for messages
     open: Callable[[], IO[bytes]]
     limit: int  # on its bytes, unpacked
+    is_regular: bool = True  # a pipe can be read only once
 
     @classmethod
     def at(cls, path: Path, limit: int, name: str | None = None) -> "File":
@@ -29,7 +30,8 @@ class File(NamedTuple):
             limits.check_size(path.stat().st_size, limit, str(path))
         except OSError as error:
             raise StudyError(f"{path}: {error.strerror}") from None
-        return cls.of(name or path.name, str(path), partial(path.open, "rb"), limit)
+        file = cls.of(name or path.name, str(path), partial(path.open, "rb"), limit)
+        return file._replace(is_regular=path.is_file())
 
     @classmethod
     def of(cls, name: str, place: str, opener: Callable[[], Any], limit: int) -> "File":
@@ -71,9 +73,9 @@ class File(NamedTuple):
             return limits.check_length(self._no_nul(text.read(limit + 1), 1), limit, self.place)
 
     def opening(self) -> str:
-        """Its first character that is no space."""
+        """Its start, less any spaces."""
         with self._text() as text:
-            return text.read(4096).lstrip()[:1]
+            return "".join(text.read(4096).split())
 
     def _no_nul(self, text: str, first_line: int) -> str:
         if "\0" in text:

@@ -109,11 +109,13 @@ def file_rows(file: File, needed: Sequence[str], columns: Columns = AS_WRITTEN) 
 
 
 def _is_delimited(file: File) -> bool:
-    return file.suffix in (".csv", ".tsv") or (file.suffix == ".txt" and file.opening() != "{")
+    return file.suffix in (".csv", ".tsv") or (
+        file.suffix == ".txt" and not file.opening().startswith(("{", "[{"))
+    )
 
 
 def _json_rows(file: File) -> Placed:
-    if file.suffix == ".json" and file.opening() == "[":
+    if file.is_regular and file.opening().startswith("[" if file.suffix == ".json" else "[{"):
         array = _parsed(file.whole(limits.ARRAY_CHARACTERS), file.place, "a JSON array of objects")
         for number, values in enumerate(array, 1):
             if not isinstance(values, dict):
@@ -124,7 +126,7 @@ def _json_rows(file: File) -> Placed:
         if line.strip():
             place, expected = f"{file.place}, line {number}", "one JSON object a line"
             if not isinstance(values := _parsed(line, place, expected), dict):
-                raise StudyError(f"{place}: expected {expected}; name a JSON array's file .json")
+                raise StudyError(f"{place}: expected {expected}, not a list or a value")
             yield place, values
 
 
