@@ -55,7 +55,7 @@ def check_writable(target: Path) -> Path:
 
 
 def is_stream(path: Path) -> bool:
-    return path.exists() and not path.is_file() and not path.is_dir()
+    return path.is_fifo() or path.is_char_device()
 
 
 @contextmanager

@@ -108,12 +108,15 @@ def delimited_rows(
 def _records(
     file: File, lines: Iterator[str], number: int, separator: str, width: int
 ) -> Iterator[tuple[str, list[str]]]:
+    may_be_raw = None
     while (line := next(lines, None)) is not None:
+        if may_be_raw is None:  # a file that quotes its header quotes all that needs it
+            may_be_raw = separator == "\t" and not line.startswith('"')
         place = f"{file.place}, line {number + 1}"
         cells = [cell.lstrip(" ") for cell in line.rstrip("\r\n").split(separator)]
         # Many TSV files have no quoting. A quote is text if it closes, or if a whole row follows.
-        is_whole = separator == "\t" and not any(map(_OPEN.fullmatch, cells))
-        if separator == "\t" and not is_whole and len(cells) == width > 1:
+        is_whole = may_be_raw and not any(map(_OPEN.fullmatch, cells))
+        if may_be_raw and not is_whole and len(cells) == width > 1:
             lines, ahead = tee(lines)
             is_whole = next(filter(str.strip, ahead), line).count("\t") == width - 1
             del ahead  # or it would hold every later line

@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ruamel.yaml import YAML, YAMLError
 
 from fvstudy.errors import StudyError
-from fvstudy.runs import Run
 from fvstudy.storage import MANIFEST, existing, load_json, replacing
 from fvstudy.study import Study
+
+if TYPE_CHECKING:
+    from fvstudy.runs import Run
 
 CODE = Path("work/code")  # each notebook's cells, without what running and saving it adds
 
@@ -110,8 +112,10 @@ def note_code(study: Study, notebook: Path) -> bool:
     return True
 
 
-def stored_runs(study: Study) -> dict[str, Run]:
+def stored_runs(study: Study) -> "dict[str, Run]":
     """By their folders under runs/: those that the pipeline makes, and no leftover."""
+    from fvstudy.runs import Run  # with pandas, which a command need not wait for
+
     runs = {}
     for out in (out for stage in read_stages(study).values() for out in stage.outs):
         if out.is_relative_to("runs"):
