@@ -61,6 +61,7 @@ def _add_user_commands(commands: Any) -> None:
     for command in (score, index, verify, classify, adapt, delex):
         command.set_defaults(module="fvstudy.commands")
         command.add_argument("--columns", metavar="OURS=THEIRS,...", help="such as text=abstract")
+    score.set_defaults(module="fvstudy.scoring.command")
     for command in (score, adapt):
         command.add_argument("--labels", metavar="THEIRS=OURS,...", help="such as true=SUPPORTS")
     for command in (verify, classify, adapt):

@@ -1,6 +1,5 @@
-"""The commands that take a user's files. Each checks them before it waits for torch."""
+"""The commands that answer a user's rows. Each checks them before it waits for torch."""
 
-import json
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -25,21 +24,7 @@ from fvstudy.settings import stances_of
 from fvstudy.storage import MANIFEST, check_writable, is_stream, replacing
 
 PAIR_COLUMNS = ("claim", "evidence")
-SCORE_COLUMNS = {
-    "fever": ("id", "claim", "label", "evidence", "predicted_label", "predicted_evidence"),
-    "fnc": ("Headline", "Body ID", "Stance", "predicted_label"),
-    "pairs": ("label", "predicted_label", "id", "topic", *PAIR_COLUMNS),
-    "scifact": ("id", "evidence"),
-}
 REFUSALS_NAMED = 20
-
-
-def _names(arguments: Namespace) -> dict[str, str]:
-    return parse_map(arguments.columns, "--columns", "text=abstract,id=doc_id")
-
-
-def _labels(arguments: Namespace) -> dict[str, str]:
-    return parse_map(arguments.labels, "--labels", "true=SUPPORTS,false=REFUTES")
 
 
 def _output(out: Path, *inputs: Path | None) -> Path:
@@ -48,6 +33,11 @@ def _output(out: Path, *inputs: Path | None) -> Path:
             f"{out} is a folder, or is one of the inputs or inside one; give it a file of its own"
         )
     return check_writable(out)
+
+
+def _say(message: str, *outputs: Path) -> None:
+    """On stderr, if an output may itself be stdout."""
+    print(message, file=sys.stderr if any(map(is_stream, outputs)) else sys.stdout, flush=True)
 
 
 def _write(rows: Rows, out: Path, what: str, causes: Sequence[tuple[str, str]] = ()) -> None:
@@ -59,28 +49,24 @@ def _write(rows: Rows, out: Path, what: str, causes: Sequence[tuple[str, str]] =
         raise AllRefused(f"every row was refused:\n  {named}")
     with replacing(out) as draft:
         write_rows(rows, draft)
-    print(
-        f"Wrote {len(rows):,} {what} to {out}",
-        file=sys.stderr if is_stream(out) else sys.stdout,
-        flush=True,
-    )
+    _say(f"Wrote {len(rows):,} {what} to {out}", out)
     if refused:
         print(f'{len(refused):,} of them are "refused":\n  {named}', file=sys.stderr)
 
 
 def index(arguments: Namespace) -> int:
-    pages = index_corpus(arguments.corpus, arguments.output, _names(arguments))
+    pages = index_corpus(
+        arguments.corpus, arguments.output, parse_map(arguments.columns, "--columns")
+    )
     print(f"Indexed {pages:,} pages. Give `fvstudy verify` --corpus {arguments.output}")
     return 0
 
 
 def verify(arguments: Namespace) -> int:
-    columns = Columns(_names(arguments), ("claim", *CORPUS_COLUMNS))
+    columns = Columns(parse_map(arguments.columns, "--columns"), ("claim", *CORPUS_COLUMNS))
     claims = read_user_claims(arguments.claims, columns)
-    inputs, is_scifact = (
-        (arguments.claims, arguments.corpus, arguments.model),
-        arguments.format == "scifact",
-    )
+    inputs = arguments.claims, arguments.corpus, arguments.model
+    is_scifact = arguments.format == "scifact"
     out = _output(arguments.output, *inputs)
     page = arguments.page and _output(arguments.page, out, *inputs)
     if out.suffix.lower() == ".html":
@@ -123,18 +109,14 @@ def verify(arguments: Namespace) -> int:
             if page:
                 with replacing(page) as draft:
                     write_page(claims, answers, corpus, draft)
-                print(
-                    f"The page is {page}",
-                    file=sys.stderr if is_stream(out) or is_stream(page) else sys.stdout,
-                    flush=True,
-                )
+                _say(f"The page is {page}", out, page)
         report_unread(corpus)
     return 0
 
 
 def _read_pairs(arguments: Namespace) -> tuple[list[Any], list[Texts], Path]:
     rows, pairs = read_user_pairs(
-        arguments.pairs, columns := Columns(_names(arguments), PAIR_COLUMNS)
+        arguments.pairs, columns := Columns(parse_map(arguments.columns, "--columns"), PAIR_COLUMNS)
     )
     columns.check_found()
     format_of(out := _output(arguments.output, arguments.pairs, arguments.model))
@@ -186,7 +168,7 @@ def delex(arguments: Namespace) -> int:
     from fvstudy.transfer.schemes import Masker, find_taggers
 
     if taggers := find_taggers(arguments.scheme, arguments.model):
-        print(f"Taggers: {taggers}", file=sys.stderr if is_stream(out) else sys.stdout, flush=True)
+        _say(f"Taggers: {taggers}", out)
     masker = Masker(arguments.scheme, taggers, runtime := user_runtime("auto"))
 
     def mask(some: Sequence[int]) -> list[Any]:
@@ -207,12 +189,17 @@ def delex(arguments: Namespace) -> int:
 
 
 def adapt(arguments: Namespace) -> int:
-    columns, out = Columns(_names(arguments), (*PAIR_COLUMNS, "label", "topic")), arguments.output
+    columns, out = (
+        Columns(parse_map(arguments.columns, "--columns"), (*PAIR_COLUMNS, "label", "topic")),
+        arguments.output,
+    )
     ours = {
         str(name): stance
         for name, stance in (*STANCE_OF.items(), *zip(STANCES, STANCES, strict=True))
     }
-    pairs = read_labelled_pairs(arguments.pairs, ours | stances_of(_labels(arguments)), columns)
+    pairs = read_labelled_pairs(
+        arguments.pairs, ours | stances_of(parse_map(arguments.labels, "--labels")), columns
+    )
     columns.check_found()
     model = arguments.model and model_folder(arguments.model, "classifier")
     if out.is_file() or (out / MANIFEST).exists() or (out / "classifier").exists():
@@ -227,41 +214,5 @@ def adapt(arguments: Namespace) -> int:
     print(f"{'':<20}{'before':>8}{'after':>8}")
     for name in before:
         print(f"{name:<20}{before[name]:>8.3f}{after[name]:>8.3f}")
-    print(f"Give `fvstudy classify` --model {out}")
+    print(f"Give `fvstudy classify` --model {out}, and for three labels --labels fever")
     return 0
-
-
-def score(arguments: Namespace) -> int:
-    from fvstudy.scoring import files
-
-    if arguments.labels and arguments.task != "pairs":
-        raise StudyError("--labels is for `score pairs`; the other tasks have their own labels")
-    if arguments.by_position and arguments.task not in ("fnc", "pairs"):
-        raise StudyError(f"`score {arguments.task}` joins by id, and takes no --by-position")
-    given = files.Files(
-        arguments.gold,
-        arguments.predictions,
-        Columns(_names(arguments), SCORE_COLUMNS[arguments.task]),
-        arguments.system,
-        arguments.eval,
-        arguments.by_position,
-        _labels(arguments),
-    )
-    scores = getattr(files, arguments.task)(given)
-    print(json.dumps(scores) if arguments.json else _as_table(scores))
-    return 0
-
-
-def _as_table(scores: dict[str, Any]) -> str:
-    names = [name for name in scores if not name.endswith(("_low", "_high", "confusion"))]
-    width, lines = max(16, *(len(name) + 2 for name in names)), []
-    for name in names:
-        lines.append(f"{name:<{width}}{scores[name]:.6f}")
-        if f"{name}_low" in scores:
-            lines[-1] += f"  (95%: {scores[f'{name}_low']:.3f} to {scores[f'{name}_high']:.3f})"
-    if "confusion" in scores:
-        import pandas as pd
-
-        table = pd.DataFrame(scores["confusion"]).T.rename_axis(index="gold", columns="predicted")
-        lines += ["", table.to_string()]
-    return "\n".join(lines)

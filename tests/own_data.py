@@ -21,7 +21,7 @@ def write_pairs(folder):
     for split, stem in {"train": "train", "test": "competition_test"}.items():
         pairs = read_fnc(FNC_SAMPLE / f"{stem}_stances.csv", FNC_SAMPLE / f"{stem}_bodies.csv")
         rows = [(p.claim, p.evidence, p.label == "agree") for p in pairs if "agree" in p.label]
-        table = pd.DataFrame(rows, columns=["Claim", "Evidence", "Label"])
+        table = pd.DataFrame(rows, columns=["Headline", "Evidence", "Label"])
         table.to_csv(folder / f"{split}.csv", sep=";", index=False)
 
 
@@ -43,7 +43,9 @@ def write_claims(folder):
         ]
         table = pd.DataFrame(rows, columns=["claim", "label", "evidence"])
         table.to_csv(folder / f"{split}.csv", index=False)
-    table.drop(columns="evidence").to_parquet(folder / "labels.parquet")
+    table.drop(columns="evidence").rename(columns={"label": "verdict"}).to_parquet(
+        folder / "labels.parquet"
+    )
 
 
 def add_own_data(study, settings):
@@ -53,9 +55,15 @@ def add_own_data(study, settings):
     (example,) = snippets("own-data.md", "Pairs: a new domain", "yaml")
     labels = YAML().load(example)["own"]["pairs"]["reviews"]["labels"]
     settings["own"] = {
-        "pairs": {"news": {"path": "mine/news", "labels": labels}},
+        "pairs": {
+            "news": {"path": "mine/news", "labels": labels, "columns": {"claim": "headline"}}
+        },
         "claims": {
             "notes": {"path": "mine/claims/test.csv", **claims},
-            "labels": {"path": "mine/claims/labels.parquet", **claims},
+            "labels": {
+                "path": "mine/claims/labels.parquet",
+                "columns": {"label": "verdict"},
+                **claims,
+            },
         },
     }

@@ -13,15 +13,18 @@ import pytest
 from ruamel.yaml import YAML
 
 from fvstudy import Classifier, StudyError, Verifier, delex
+from fvstudy.cli import main
 from fvstudy.data.records import Prediction
 from fvstudy.models.runtime import Runtime
 from fvstudy.pipeline.upgrade import complete_settings
+from fvstudy.resuming import ROWS_AT_ONCE
 from fvstudy.runs import FIVE, Run
 from fvstudy.settings import Settings, TyperSettings
 from fvstudy.storage import load_records
 from fvstudy.transfer.entities import NerOptions
-from fvstudy.transfer.schemes import find_taggers
+from fvstudy.transfer.schemes import Masker, find_taggers
 from fvstudy.transfer.typer import Typer
+from tests.helpers import write_jsonl
 
 
 @pytest.fixture
@@ -110,3 +113,31 @@ def test_a_run_opens_whole_and_is_saved_as_one_file(format_1, tmp_path):
     assert old.table(Prediction, "T-A/raw", "test", FIVE) == stored
     replace(old, folder=tmp_path / "new").save({("T-A", "test"): stored})
     assert Run.open(tmp_path / "new").table(Prediction, "T-A", "test") == stored
+
+
+@pytest.mark.parametrize(
+    ("command", "kind", "method"),
+    [("classify", Classifier, "answers"), ("delex", Masker, "__call__")],
+)
+def test_an_interrupted_command_goes_on_to_the_same_output(
+    answers, monkeypatch, command, kind, method
+):
+    def run(out):
+        return main([command, "pairs.jsonl", "--model", "models/sample", "-o", out])
+
+    def until_the_second(self, pairs, *options):
+        sizes.append(len(pairs))
+        if len(sizes) == 2:
+            raise KeyboardInterrupt
+        return whole(self, pairs, *options)
+
+    write_jsonl(
+        Path("pairs.jsonl"),
+        *({"claim": c, "evidence": e} for c, e in answers["classify"][0]["pairs"]),
+    )
+    monkeypatch.setitem(ROWS_AT_ONCE, "cpu", 5)
+    run("whole.csv")
+    sizes, whole = [], getattr(kind, method)
+    monkeypatch.setattr(kind, method, until_the_second)
+    assert (run("out.csv"), run("out.csv"), sizes) == (130, 0, [5, 5, 5, 2])
+    assert Path("out.csv").read_bytes() == Path("whole.csv").read_bytes()

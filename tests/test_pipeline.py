@@ -147,9 +147,9 @@ def test_the_scorer_agrees_with_the_results(study):
 
 
 def test_verify_answers_the_test_claims_as_the_study_did(study, tmp_path):
-    data, out = "fvstudy/data/sample/fever-sample", tmp_path / "answers.jsonl"
-    options = f"--corpus {data}/wiki-pages --model models/sample/verifier -o {out}"
-    shell(study, f"fvstudy verify {data}/test.jsonl {options}")
+    options = ["--corpus", FEVER_SAMPLE / "wiki-pages", "--model", study / "models/sample"]
+    options += ["-o", out := tmp_path / "answers.jsonl"]
+    assert main(["verify", *map(str, [FEVER_SAMPLE / "test.jsonl", *options])]) == 0
     assert read_predictions(out) == Run.open(study / "runs/precise/0").table(
         Prediction, "precise", "test"
     )

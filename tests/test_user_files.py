@@ -281,3 +281,16 @@ def test_a_link_and_a_pipe_are_written_through_and_a_mode_is_kept(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=write, args=["pipe"]).start()
     assert ((tmp_path / "pipe").read_text(), (tmp_path / "pipe").is_fifo()) == ("new", True)
+
+
+def test_hugging_faces_rows_of_one_claim_are_one_claim(tmp_path):
+    rows = [
+        {"id": 7, "claim": "A", "evidence_wiki_url": "P", "evidence_sentence_id": n} for n in (0, 1)
+    ]
+    assert read_user_claims(write_jsonl(tmp_path / "c.jsonl", *rows)) == [Claim("7", "A")]
+
+
+def test_fevers_sentence_numbers_are_no_evidence_to_read(tmp_path):
+    path = write_jsonl(tmp_path / "p.jsonl", {"claim": "A", "evidence": [[[1, 2, "Page", 0]]]})
+    with pytest.raises(StudyError, match='"evidence" must be text'):
+        read_user_pairs(path)

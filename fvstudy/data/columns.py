@@ -11,6 +11,7 @@ SHAPES = {
     ("doc_id", "abstract"): {"id": "doc_id", "text": "abstract"},
     ("_id", "text"): {"claim": "text"},
 }
+EXAMPLES = {"--columns": "text=abstract,id=doc_id", "--labels": "true=SUPPORTS,false=REFUTES"}
 
 
 @lru_cache(maxsize=1024)
@@ -19,11 +20,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
-def parse_map(text: str | None, option: str, example: str) -> dict[str, str]:
+def parse_map(text: str | None, option: str) -> dict[str, str]:
     """From `a=b,c=d`."""
     entries = [entry.partition("=") for entry in text.split(",")] if text else []
     if not all(left.strip() and right.strip() for left, _, right in entries):
-        raise StudyError(f'{option} is "{text}", and must be like {example}')
+        raise StudyError(f'{option} is "{text}", and must be like {EXAMPLES[option]}')
     return {left.strip(): right.strip() for left, _, right in entries}
 
 

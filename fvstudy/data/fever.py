@@ -55,7 +55,7 @@ def read_claims(path: str | Path, columns: Columns = AS_WRITTEN) -> list[Claim]:
 
 def claims_of(rows: Sequence[Row], needs_evidence: bool = True) -> list[Claim]:
     claims: dict[str, Claim] = {}
-    for row in _by_claim(rows) if "evidence_wiki_url" in rows[0] else rows:
+    for row in by_claim(rows):
         claim_id, text, label = row.identifier("id"), claim_text(row), row.choice("label", Label)
         if claim_id in claims:
             raise row.error(f"id {claim_id} is a duplicate; each claim needs its own")
@@ -65,10 +65,13 @@ def claims_of(rows: Sequence[Row], needs_evidence: bool = True) -> list[Claim]:
     return list(claims.values())
 
 
-def _by_claim(rows: Sequence[Row]) -> Iterator[Row]:
-    """Hugging Face's `fever` has a row for each sentence of each annotation."""
+def by_claim(rows: Iterable[Row]) -> Iterator[Row]:
+    """A row for each. Hugging Face's `fever` has one for each sentence of each annotation."""
     firsts, groups = dict[str, Row](), defaultdict[str, dict[Any, list[Any]]](dict)
     for row in rows:
+        if "evidence_wiki_url" not in row:
+            yield row
+            continue
         firsts.setdefault(claim_id := row.identifier("id"), row)
         annotation = row.get("evidence_annotation_id"), row.get("evidence_id")
         sentence = [row.get("evidence_wiki_url"), row.get("evidence_sentence_id")]

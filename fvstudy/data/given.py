@@ -8,7 +8,7 @@ from typing import Any
 
 from fvstudy.data import limits
 from fvstudy.data.columns import Columns
-from fvstudy.data.fever import claim_text, nfc
+from fvstudy.data.fever import by_claim, claim_text, nfc
 from fvstudy.data.limits import CLAIM_CHARACTERS, LINE_CHARACTERS, check_length
 from fvstudy.data.records import Claim
 from fvstudy.data.rows import AS_WRITTEN, Row, read_rows
@@ -42,7 +42,7 @@ def given_text(text: str, limit: int, what: str) -> str:
 
 def read_user_claims(path: Path, columns: Columns = AS_WRITTEN) -> list[Claim]:
     claims: dict[str, Claim] = {}
-    for number, row in enumerate(read_rows(path, ["claim"], columns), 1):
+    for number, row in enumerate(by_claim(read_rows(path, ["claim"], columns)), 1):
         claim_id = row.identifier("id") if "id" in row else str(number)
         if claim_id in claims:
             raise row.error(f"id {claim_id} is a duplicate; each claim needs its own")
@@ -96,7 +96,8 @@ def evidence_text(row: Row) -> str:
         raise row.error('"evidence" is missing or empty')
     if passages is not None:
         return BETWEEN_PASSAGES.join(passages)
-    if evidence and isinstance(evidence, dict | list):
+    records = evidence if isinstance(evidence, list) else [evidence]
+    if evidence and all(isinstance(record, dict) for record in records):
         return json.dumps(evidence, ensure_ascii=False, default=str)
     return row.text("evidence") and str(evidence)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from fvstudy.data.columns import Columns
-from fvstudy.data.fever import claim_text, evidence_groups, nfc
+from fvstudy.data.fever import by_claim, claim_text, evidence_groups, nfc
 from fvstudy.data.given import evidence_text
 from fvstudy.data.records import FEVER_LABEL, Claim, Label, Pair, Sentence, Stance
 from fvstudy.data.rows import AS_WRITTEN, Row, read_rows
@@ -38,7 +38,7 @@ def _labelled_rows(
     path: Path, needed: Sequence[str], stances: Mapping[str, Stance], columns: Columns
 ) -> Iterator[tuple[Row, Stance]]:
     meanings, row = {spelling(name): stance for name, stance in stances.items()}, None
-    for row in read_rows(path, [*needed, "label"], columns):
+    for row in by_claim(read_rows(path, [*needed, "label"], columns)):
         if spelling(label := label_text(row)) not in meanings:
             raise row.error(
                 f'label "{label}" is not one of {", ".join(stances)}; add it to this data\'s '

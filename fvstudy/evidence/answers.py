@@ -78,7 +78,9 @@ def excerpt(page: Sequence[Sentence], evidence: Sequence[Sentence]) -> Excerpt:
         last = place
     if last < len(page) - 1:
         parts.append(("\u2026", False))
-    return Excerpt(readable_title(page[0].id.page), [page[p].id.line for p in marked], parts)
+    title, page_id = readable_title(page[0].id.page), page[0].page_id
+    title += f" [{page_id}]" if page_id not in (None, title) else ""
+    return Excerpt(title, [page[p].id.line for p in marked], parts)
 
 
 def write_page(

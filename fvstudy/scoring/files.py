@@ -1,4 +1,4 @@
-"""`fvstudy score`: a file of predictions against one of gold answers, with 95% intervals."""
+"""Scores a file of predictions against one of gold answers, with 95% intervals."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence

@@ -102,7 +102,7 @@ def adapt(
     )
     reader = TextClassifier.start(settings, RELATED, runtime, seed, True, claim_first=False)
     freeze_below(reader.model, settings.frozen_layers or 0)
-    train_classifier(reader, shown, shown_dev[:1], settings, seed)
+    train_classifier(reader, shown, shown_dev[:1], settings, seed)  # scored once, so no choice
     targets = [min(list(Stance).index(pair.label), len(RELATED) - 1) for pair in shown_dev]
     logits = reader.logits([pair.texts for pair in shown_dev], "calibrate")
     reader.temperature = fit_temperature(logits.numpy(), np.array(targets))
