@@ -112,7 +112,8 @@ class Run:
     @cached_property
     def keys(self) -> list[tuple[str, str, str]]:
         """(system, evaluation set, table) of each table that it has."""
-        return list(dict.fromkeys(zip(*self._rows.select(KEYS).to_pydict().values(), strict=True)))
+        frame = self._rows.select(KEYS).to_pandas().drop_duplicates()
+        return list(frame.itertuples(index=False, name=None))
 
     def table(
         self, kind: type[Record], system: str, evaluation: str, table: str = PREDICTIONS

@@ -82,8 +82,14 @@ def test_a_table_shows_the_mean_and_spread_of_seeds_and_warns_of_the_subset(tmp_
         answers = [cases[0].predict(label, [0]), cases[1].predict(N, [0])]
         run = stored(tmp_path, "T-A", {("test",): answers}, seed, "evidence")
         scored.append(
-            score_claims(
-                run, "T-A", "test", [GoldClaim.of(c.claim, "Page") for c in cases], "fever-subset"
+            next(
+                score_claims(
+                    run,
+                    "T-A",
+                    "test",
+                    [GoldClaim.of(c.claim, "Page") for c in cases],
+                    "fever-subset",
+                )
             )
         )
     results = results_of(scored, tmp_path, [])
@@ -124,9 +130,10 @@ def test_test_multi_is_cut_from_test_with_its_five_sentences_and_losses(tmp_path
     }
     run = stored(tmp_path, "toy", tables, study="evidence")
     gold = [GoldClaim.of(single.claim), GoldClaim.of(replace(multi.claim, inferred=True))]
-    sure = score_claims(run, "toy", "test", gold, "toy", "test-not-inferred").rows[0]
+    cuts = {one.rows[0].eval: one.rows for one in score_claims(run, "toy", "test", gold, "toy")}
+    sure = cuts["test-not-inferred"][0]
     assert (sure.eval, sure.metric, sure.value, sure.n) == ("test-not-inferred", "fever", 1, 1)
-    rows = score_claims(run, "toy", "test", gold, "toy", "test-multi").rows
+    rows = cuts["test-multi"]
     values = {row.metric: row.value for row in rows}
     assert [values[name] for name in ("fever", "fever_at_5", "lost/stopping")] == [0, 1, 1]
     assert {row.n for row in rows} == {1}

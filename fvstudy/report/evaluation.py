@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -68,15 +69,30 @@ def _in_order(records: Sequence[Record], gold: Sequence[GoldClaim | GoldPair]) -
 
 
 def score_claims(
-    run: Run, system: str, evaluation: str, gold: Sequence[GoldClaim], data: str, cut: str = ""
+    run: Run, system: str, evaluation: str, gold: Sequence[GoldClaim], data: str
+) -> Iterator[Scored]:
+    """On all the claims; and for test, on each cut that keeps some but not all of them."""
+    read = cache(lambda kind, table: _in_order(run.table(kind, system, evaluation, table), gold))
+    for cut in ("", *(CUTS if evaluation == "test" else ())):
+        if scored := _score_cut(run, system, evaluation, gold, data, cut, read):
+            yield scored
+
+
+def _score_cut(
+    run: Run,
+    system: str,
+    evaluation: str,
+    gold: Sequence[GoldClaim],
+    data: str,
+    cut: str,
+    read: Callable[[type, str], list[Any]],
 ) -> Scored | None:
-    """With `cut`, on those of the claims that it keeps; None if that is none or all."""
     kept = [row for row, one in enumerate(gold) if not cut or CUTS[cut](one.claim)]
     if cut and len(kept) in (0, len(gold)):
         return None
 
     def stored(kind: type[Record], table: str) -> list[Record]:
-        records = _in_order(run.table(kind, system, evaluation, table), gold)
+        records = read(kind, table)
         return [records[row] for row in kept]
 
     claims, predictions = [gold[row].claim for row in kept], stored(Prediction, PREDICTIONS)
@@ -168,9 +184,8 @@ def score_run(run: Run, claims: Run, pairs: Run) -> Iterator[Scored]:
             source = run if run.study == "own" else claims
             gold = source.table(GoldClaim, "", evaluation, GOLD)
             data = source.details.get("data", evaluation)
-            for cut in ("", *(CUTS if evaluation == "test" else ())) if gold else ():
-                if scored := score_claims(run, system, evaluation, gold, data, cut):
-                    yield scored
+            if gold:
+                yield from score_claims(run, system, evaluation, gold, data)
 
 
 def on_shared_pairs(scored: Sequence[Scored]) -> Iterator[Scored]:

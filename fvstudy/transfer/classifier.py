@@ -26,8 +26,8 @@ from fvstudy.transfer.training import STANCE_CLASSIFIER, add_id_tokens
 CLASSIFIER = "classifier"
 RELATED = STANCES[:-1]
 DEFAULT = SelectedSettings(model=READER, max_tokens=256, shortlist=12, sentences=6)
-# As notebook 31 fits them from FEVER in the `quick` profile.
-DEFAULT_RELATEDNESS = [14.165, 4.216, -4.334]
+# Fitted by notebook 31, from FEVER in the `quick` profile.
+DEFAULT_RELATEDNESS = [19.154, 4.362, -5.448]
 
 
 def default_relatedness(runtime: Runtime) -> Relatedness:
