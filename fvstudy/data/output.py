@@ -39,7 +39,7 @@ def write_rows(rows: Rows, path: Path) -> None:
             writer = csv.writer(text, delimiter=(separator := "," if suffix == ".csv" else "\t"))
             # With a tab in a cell, only a quoted header tells this TSV from one with no quoting.
             has_tab = any(isinstance(v, str) and "\t" in v for row in rows for v in row.values())
-            quoting = csv.QUOTE_ALL if has_tab else csv.QUOTE_MINIMAL
+            quoting: Any = csv.QUOTE_ALL if has_tab else csv.QUOTE_MINIMAL
             csv.writer(text, delimiter=separator, quoting=quoting).writerow(map(guarded, names))
             writer.writerows([_cell(row.get(name)) for name in names] for row in rows)
         elif suffix == ".json":
