@@ -220,8 +220,9 @@ def test_parquet_takes_mixed_columns_and_gives_binary_ones_as_text(tmp_path):
     assert read_user_claims(tmp_path / "c.parquet") == [Claim("1", "Caf\u00e9"), Claim("a2", "B")]
 
 
-def test_a_small_parquet_file_is_held_to_its_unpacked_size(tmp_path, monkeypatch):
-    parquet.write_table(table({"claim": ["a" * 1000] * 500}), tmp_path / "c.parquet")
+@pytest.mark.parametrize("kind", ["str", "category"])
+def test_a_small_parquet_file_is_held_to_its_unpacked_size(tmp_path, monkeypatch, kind):
+    pd.DataFrame({"claim": ["a" * 1000] * 500}, dtype=kind).to_parquet(tmp_path / "c.parquet")
     first, *_, last = read_rows(tmp_path / "c.parquet", [])
     assert first.get("claim") is last.get("claim")
     monkeypatch.setattr(limits, "TABLE_BYTES", 100_000)

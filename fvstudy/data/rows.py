@@ -155,7 +155,7 @@ def _parquet_rows(file: File) -> Placed:
             limits.check_size(sum(group.total_byte_size for group in groups), file.limit, what)
             names, number = distinct(table.schema_arrow.names), 0
             for batch in table.iter_batches(PARQUET_ROWS_AT_ONCE):
-                limits.check_size(unpacked := unpacked + batch.nbytes, file.limit, what)
+                limits.check_size(unpacked := unpacked + _bytes_of(batch), file.limit, what)
                 for values in batch.rename_columns(names).to_pylist():
                     place = f"{file.place}, row {(number := number + 1)}"
                     for name, value in values.items():
@@ -166,6 +166,14 @@ def _parquet_rows(file: File) -> Placed:
                         yield place, values
     except (ArrowException, OSError, EOFError) as error:
         raise StudyError(f"{file.place}: not a whole Parquet file ({error})") from None
+
+
+def _bytes_of(batch: Any) -> int:
+    """A categorical column holds each text once, however many rows have it."""
+    return sum(
+        (column.dictionary_decode() if hasattr(column, "indices") else column).nbytes
+        for column in batch.columns
+    )
 
 
 def _parquet_text(value: str | bytes) -> str | bytes:
