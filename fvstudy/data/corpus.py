@@ -59,9 +59,9 @@ def read_corpus(
         raise StudyError(f"{path}: no pages found; {causes}")
 
 
-def describe_unread(unread: Unread, most: int = NAMED_AT_MOST) -> str:
-    lines = [f"  {name}: {cause}" for name, cause in list(unread.items())[:most]]
-    lines += [f"  and {len(unread) - most:,} more"] * (len(unread) > most)
+def describe_unread(unread: Unread) -> str:
+    lines = [f"  {name}: {cause}" for name, cause in list(unread.items())[:NAMED_AT_MOST]]
+    lines += [f"  and {len(unread) - NAMED_AT_MOST:,} more"] * (len(unread) > NAMED_AT_MOST)
     files = "1 file was" if len(unread) == 1 else f"{len(unread):,} files were"
     return "\n".join([f"{files} not read, or only in part:", *lines]) if unread else ""
 

@@ -12,6 +12,7 @@ from fvstudy.data.given import evidence_text
 from fvstudy.data.records import FEVER_LABEL, Claim, Label, Pair, Sentence, Stance
 from fvstudy.data.rows import AS_WRITTEN, Row, read_rows
 from fvstudy.data.sources import SPLITS, files_named, named_file
+from fvstudy.data.words import claim_key
 from fvstudy.errors import StudyError
 
 Item = TypeVar("Item")
@@ -96,11 +97,6 @@ def check_gold(
                     f'{name}, claim {claim.id}: the corpus has no page "{gold.page}" with a '
                     f"sentence {gold.line}; sentences count from 0"
                 )
-
-
-def claim_key(text: str) -> str:
-    """Alike for claims that differ only in case, spacing or a last full stop."""
-    return " ".join(text.casefold().split()).rstrip(" .")
 
 
 def without_repeats(

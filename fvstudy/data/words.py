@@ -55,7 +55,10 @@ def overlap(claim: str, sentence: str) -> float:
     return len(stems(claim) & stems(sentence)) / max(1, len(stems(claim)))
 
 
+def claim_key(text: str) -> str:
+    """Alike for claims that differ only in case, spacing or a last full stop."""
+    return " ".join(text.casefold().split()).rstrip(" .")
+
+
 def same_words(first: str, second: str) -> bool:
-    """Word for word, whatever the case, the spaces and a last full stop."""
-    one, other = (" ".join(text.casefold().split()).rstrip(" .") for text in (first, second))
-    return one == other
+    return claim_key(first) == claim_key(second)

@@ -1,7 +1,7 @@
 """What a reader must not judge, since it would answer with confidence all the same."""
 
 from fvstudy.data.context import claim_parts
-from fvstudy.data.language import is_foreign
+from fvstudy.data.language import READ_CHARACTERS, is_foreign
 from fvstudy.models.classifier import TextClassifier
 
 FOR_ENGLISH = "is not in English, and the model is for English; see --multilingual"
@@ -17,7 +17,7 @@ def claim_refusal(claim: str, reader: TextClassifier, multilingual: bool) -> str
 
 
 def evidence_refusal(evidence: str, multilingual: bool) -> str:
-    opening = evidence[:2000]
+    opening = evidence[:READ_CHARACTERS]
     letters = sum(len(word) for word in opening.split() if word.isalpha() and not word[0].isupper())
     is_enough = letters >= LEAST_EVIDENCE or not opening.isascii()
     return (
