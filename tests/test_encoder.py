@@ -25,6 +25,7 @@ from fvstudy.evidence.encoder import (
 from fvstudy.models.classifier import TextClassifier
 from fvstudy.models.finetuning import learning_rate, plan_batches
 from fvstudy.models.runtime import Runtime
+from fvstudy.models.shortcuts import FusedDisentangledAttention
 from fvstudy.settings import FinetuneSettings
 from tests.helpers import case, claim, line, same_weights
 
@@ -163,11 +164,21 @@ def test_the_shortcuts_leave_deberta_s_outputs_as_they_were(tiny_model, words):
         vocab_size=len(tokenizer), hidden_size=16, pooler_hidden_size=16, intermediate_size=16,
         num_hidden_layers=2, num_attention_heads=2, initializer_range=0.5, relative_attention=True,
         position_buckets=12, pos_att_type=["c2p", "p2c"], id2label={0: "a", 1: "b"},
-        label2id={"a": 0, "b": 1},
+        label2id={"a": 0, "b": 1}, share_att_key=True,
     )  # fmt: skip
     torch.manual_seed(0)
     model = AutoModelForSequenceClassification.from_config(config).eval()
     texts = [("yes " * words, "no"), ("other", "maybe " * words + "page")]
-    expected = model(**tokenizer(texts, padding=True, return_tensors="pt")).logits
+    batch, weight = (
+        tokenizer(texts, padding=True, return_tensors="pt"),
+        model.deberta.encoder.rel_embeddings.weight,
+    )
+    expected = model(**batch, output_attentions=True)
+    gradient = torch.autograd.grad(expected.logits.sum(), weight)
     classifier = TextClassifier(model, tokenizer, ["a", "b"], 64, Runtime())
-    torch.testing.assert_close(classifier.logits(texts, ""), expected)
+    assert isinstance(model.deberta.encoder.layer[0].attention.self, FusedDisentangledAttention)
+    torch.testing.assert_close(classifier.logits(texts, ""), expected.logits)
+    torch.testing.assert_close(torch.autograd.grad(model(**batch).logits.sum(), weight), gradient)
+    torch.testing.assert_close(
+        model(**batch, output_attentions=True).attentions, expected.attentions
+    )

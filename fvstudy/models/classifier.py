@@ -16,6 +16,7 @@ from fvstudy.models.int8 import use_int8
 from fvstudy.models.pretrained import batches_by_length, load_pretrained, set_head
 from fvstudy.models.processes import in_group, in_processes, process_index
 from fvstudy.models.runtime import Runtime, seed_torch
+from fvstudy.models.shortcuts import take_shortcuts
 from fvstudy.progress import progress
 from fvstudy.settings import Section, TrainingSettings
 from fvstudy.storage import read_manifest, versioned_folder
@@ -24,32 +25,9 @@ NLI = ("entailment", "contradiction", "neutral")
 Text = str | Texts
 Tokens = Mapping[str, list[int]]
 LONGEST_INPUT = 512
-BERT_LIKE = ("bert", "roberta", "deberta-v2")
 # Far more than any text needs. The tokenizer keeps all that it cuts off, which can take gigabytes.
 CHARACTERS_PER_TOKEN = 20
 FEWEST_BATCHES_TO_SHARE = {"cpu": 16, "cuda": 1000}  # fewer are done before processes have started
-
-
-def _finish_first_token_only(model: Any) -> None:
-    """The head reads one token, so after the last attention the others need no more work."""
-    if model.config.model_type in BERT_LIKE:
-        model.base_model.encoder.layer[-1].attention.output.register_forward_pre_hook(
-            lambda _, states: tuple(state[:, :1] for state in states)
-        )
-
-
-def _score_near_distances_only(model: Any) -> None:
-    """DeBERTa scores every distance that it knows, though a short text has only the nearest."""
-
-    def crop(attention: Any, args: tuple[Tensor, ...], named: dict[str, Any]) -> Any:
-        table = named["rel_embeddings"]
-        middle = len(table) // 2
-        span = attention.pos_ebd_size = min(args[0].shape[1], middle)
-        return args, named | {"rel_embeddings": table[middle - span : middle + span]}
-
-    if model.config.model_type == "deberta-v2" and model.base_model.encoder.relative_attention:
-        for layer in model.base_model.encoder.layer:
-            layer.attention.self.register_forward_pre_hook(crop, with_kwargs=True)
 
 
 class TextClassifier(nn.Module):
@@ -70,8 +48,7 @@ class TextClassifier(nn.Module):
         self.max_tokens = min(max_tokens, tokenizer.model_max_length)
         self.temperature = 1.0  # which calibrates its probabilities
         self._columns = [model.config.label2id[label] for label in self.labels]
-        _finish_first_token_only(model)
-        _score_near_distances_only(model)
+        take_shortcuts(model)
 
     @classmethod
     def start(
