@@ -29,29 +29,35 @@ def _is_as_in_v3(attention: Any) -> bool:
 class FusedDisentangledAttention(DisentangledSelfAttention):
     """DeBERTa's terms for distances become the bias of one fused attention.
 
-    Only the distances that the text has are scored, and once for the whole batch.
+    Each token is scored against every distance that the text has. A sheared view of those scores
+    is the bias, with nothing to look up.
     """
 
     def forward(self, states: Tensor, mask: Tensor, show: bool = False, **named: Any) -> Any:
         if show:  # the fused kind keeps no weights
             return super().forward(states, mask, show, **named)
         heads, table = self.num_attention_heads, self.pos_dropout(named["rel_embeddings"])
-        span, scale = min(states.shape[1], len(table) // 2), (3 * self.attention_head_size) ** -0.5
-        table, distance = table[len(table) // 2 - span :][: 2 * span], named["relative_pos"]
+        length, scale = states.shape[1], (3 * self.attention_head_size) ** -0.5
+        buckets = named["relative_pos"].view(length, length)
+        # From the last token to the first, to the other way round, and one to spare for the shear.
+        distances = torch.cat([buckets[:, 0].flip(0), buckets[0, 1:], buckets[0, -1:]])
+        used, rows = (len(table) // 2 + distances).clamp(0, len(table) - 1).unique(True, True)
 
         def by_head(vectors: Tensor) -> Tensor:
             return vectors.unflatten(-1, (heads, -1)).movedim(-2, 0).contiguous()
 
-        def by_distance(tokens: Tensor, positions: Tensor, offset: Tensor) -> Tensor:
+        def by_distance(tokens: Tensor, positions: Tensor) -> Tensor:
             """[heads, batch, tokens, tokens]"""
             scores = tokens.flatten(1, 2) @ (scale * by_head(positions)).mT
-            index = (span + offset).clamp(0, 2 * span - 1).expand(*tokens.shape[:2], -1, -1)
-            return scores.unflatten(1, tokens.shape[1:3]).gather(-1, index)
+            sheared = scores.view(*tokens.shape[:2], -1)[..., length - 1 : -1]
+            return sheared.unflatten(-1, (length, -1))[..., :length]
 
         query, key = by_head(self.query_proj(states)), by_head(self.key_proj(states))
-        bias = by_distance(query, self.key_proj(table), distance)
-        bias += by_distance(key, self.query_proj(table), -distance).mT
-        bias.masked_fill_(mask.amax(2) == 0, torch.finfo(bias.dtype).min)
+        to_keys = by_distance(query, self.key_proj(table[used])[rows])
+        to_queries = by_distance(key, self.query_proj(table[used])[rows.flip(0).roll(-1)])
+        bias = (to_keys + to_queries.mT).contiguous()
+        if (is_padding := mask.amax(2) == 0).any():
+            bias.masked_fill_(is_padding, torch.finfo(bias.dtype).min)
         value, dropout = by_head(self.value_proj(states)), self.dropout.p * self.training
         mixed = scaled_dot_product_attention(query, key, value, bias, dropout, scale=scale)
         return mixed.movedim(0, -2).flatten(-2), None
