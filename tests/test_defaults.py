@@ -59,6 +59,13 @@ CASES = {
         "The crates weighed 34 kg, 41 kg and 47 kg.",
         {T, N},
     ),
+    "a true range of one value": ("The Keld Dam is between 80 and 90 metres high.", DAM, {T}),
+    "a true range, with few values": (
+        "Every sack weighed between 10 and 20 kg.",
+        "The two sacks weighed 13 kg and 17 kg.",
+        {T, N},
+    ),
+    "a false range": ("The Keld Dam is between 20 and 40 metres high.", DAM, {F, N}),
     "a record": ("The orchard sold 31 apples.", RECORD, {T}),
     "a record's other count": ("The orchard sold 8 apples.", RECORD, {F, N}),
     "a denial at the end": (

@@ -9,6 +9,7 @@ import numpy as np
 
 from fvstudy.data.context import antecedents
 from fvstudy.data.fever import readable_title, titled
+from fvstudy.data.ranges import with_values_for_ranges
 from fvstudy.data.records import LABELS, Label, Sentence
 from fvstudy.evidence.cases import Case
 from fvstudy.evidence.index import PageIndex
@@ -78,7 +79,8 @@ def read_passages(
     reader: TextClassifier, claims: Sequence[str], sets: Sequence[Held]
 ) -> np.ndarray:
     """[claims, labels]. A trained reader has further outputs, after the labels."""
-    texts = [(claim, as_passage(held)) for claim, held in zip(claims, sets, strict=True)]
+    shown = zip(claims, map(as_passage, sets), strict=True)
+    texts = [(with_values_for_ranges(claim, passage), passage) for claim, passage in shown]
     odds = reader.probabilities(texts, "read")[:, : len(LABELS)]
     return odds / odds.sum(1, keepdims=True)
 
