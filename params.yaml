@@ -121,6 +121,34 @@ policy:
   multi_share: 0.09
   seeds: [0]
 
+scifact:
+  pages: 3
+  sentences: 6
+  policy_share: 0.3
+  dev_share: 0.25
+  max_tokens: 256
+  encoder_examples: 16
+  agent_epochs: 2
+  selector_examples: 32
+  reader_examples: 16
+  max_evidence: 3
+  hop_sentences: 4
+  seed: 0
+
+wice:
+  pages: 3
+  sentences: 6
+  policy_share: 0.3
+  dev_share: 0.25
+  max_tokens: 256
+  encoder_examples: 16
+  agent_epochs: 2
+  selector_examples: 32
+  reader_examples: 16
+  max_evidence: 3
+  hop_sentences: 4
+  seed: 0
+
 pairs:
   train: null
   dev: null
@@ -205,6 +233,34 @@ selected:
   scheme: figer
   supervised_weight: 1.0
 
+public:
+  sets: [scifact, healthver, covidfact, vitaminc, wice]
+  test: 1000
+
+mix:
+  model: cross-encoder/nli-deberta-v3-xsmall
+  max_tokens: 320
+  examples: 48
+  batch_size: 16
+  learning_rate: 4.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 1
+  frozen_layers: 6
+  shortlist: 12
+  sentences: 5
+  hearsay: true
+  shares: {vitaminc: 0.52, healthver: 0.31, scifact: 0.115, wice: 0.055}
+  contrastive_share: 0.28
+  dev_pairs: 6
+  calibrate_on: covidfact
+  seed: 0
+
+pretrained:
+  model: cross-encoder/nli-deberta-v3-xsmall
+  max_tokens: 512
+
 own:
   pairs: {}
   claims: {}
@@ -213,12 +269,17 @@ grid:
   agents: [T-A]
   agent_seeds: [0]
   verifiers: [precise]
+  claim_sets: [scifact]
+  agent_sets: [scifact]
+  verifier_sets: [scifact]
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever]
   sweep_weights: [0.0875]
   selected: [lex-fever-0, ts-fnc-0]
   students: [ts-fnc-0]
-  kept: [lex-fever-0]
+  kept: [mix]
+  mixes: [mix]
+  untrained: [pretrained]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}

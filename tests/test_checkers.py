@@ -1,63 +1,45 @@
-"""The benchmark against the peer, and its readers, on files of our own in the publishers' forms."""
+"""The five public sets as pairs, what the kept classifier learns from, and the peer."""
 
-import json
-import zipfile
+import re
 
 import numpy as np
 import pytest
 
-from fvstudy.benchmark.checkers import in_windows, read_sets, score
-from fvstudy.data.pairs import read_vitaminc
-from fvstudy.data.records import STANCES, Pair
+from fvstudy.benchmark.checkers import measure
+from fvstudy.data.public import read_public
+from fvstudy.data.ranges import with_values_for_ranges
+from fvstudy.data.records import NOT_SUPPORTED, PUBLIC_LABELS, STANCES, Pair
 from fvstudy.models.classifier import TextClassifier
 from fvstudy.models.runtime import Runtime
-from tests.files import write_files
+from fvstudy.transfer.contrastive import invented_pairs, with_other_subjects
+from fvstudy.transfer.labels import decide, gold_labels
+from fvstudy.transfer.windows import in_windows
+from tests.helpers import SAMPLE
 
 AGREE, DISAGREE, DISCUSS, _ = STANCES
 
 
-def test_the_five_sets_are_read_as_published(tmp_path):
-    gold = {"5": [{"sentences": [1], "label": "CONTRADICT"}]}
-    rows = {
-        "scifact/claims_train.jsonl": [
-            {"id": 1, "claim": "A", "evidence": gold, "cited_doc_ids": [5, 6]}
-        ],
-        "scifact/corpus.jsonl": [
-            {"doc_id": n, "title": "T", "abstract": ["B.", "C."]} for n in (5, 6)
-        ],
-        "wice/dev.jsonl": [
-            {"label": "partially_supported", "claim": "A", "evidence": ["B.", "C."]}
-        ],
-    }
-    files = {name: "\n".join(map(json.dumps, some)) for name, some in rows.items()}
-    files["healthver/healthver_dev.csv"] = "id,evidence,claim,label,topic_ip\n9,B. C.,A,Neutral,3"
-    files["covidfact/dev.tsv"] = "index\tsentence1\tSentence2\tentailment\n0\tB. C.\tA\tentailment"
-    write_files(tmp_path, files | {"vitaminc/README": ""})
-    revisions = [
-        {
-            "unique_id": n,
-            "label": "REFUTES",
-            "claim": "A",
-            "evidence": "B. C.",
-            "page": f"P{n // 2}",
-        }
-        for n in range(60)
-    ]
-    with zipfile.ZipFile(path := tmp_path / "vitaminc/vitaminc_real.zip", "w") as archive:
-        archive.writestr("vitaminc_real/test.jsonl", "\n".join(map(json.dumps, revisions)))
-    sets = read_sets(tmp_path, "dev")
-    assert {name: {pair.label for pair in pairs} for name, pairs in sets.items()} == {
-        "scifact": {DISAGREE, DISCUSS}, "healthver": {DISCUSS}, "covidfact": {AGREE},
-        "vitaminc": {DISAGREE}, "wice": {DISAGREE},
-    }  # fmt: skip
-    assert {(p.claim, *p.evidence.split()) for pairs in sets.values() for p in pairs} == {
-        ("A", "B.", "C.")
-    }
-    pages = [
-        {pair.group for pair in read_vitaminc(path, split)} for split in ("train", "dev", "test")
-    ]
-    assert all(pages)
-    assert sum(map(len, pages)) == len(set().union(*pages)) == 30
+@pytest.mark.parametrize("name", PUBLIC_LABELS)
+def test_a_set_has_its_labels_and_its_train_and_dev_share_no_group(name):
+    splits = read_public(SAMPLE, name)
+    assert set(gold_labels(splits["test"], PUBLIC_LABELS[name])) == set(PUBLIC_LABELS[name])
+    train, dev, test = ({pair.group for pair in splits[s]} for s in ("train", "dev", "test"))
+    assert all((train, dev, test))
+    assert train.isdisjoint(dev | test)
+
+
+def test_claim_and_evidence_keep_their_sides():
+    (first, *_) = read_public(SAMPLE, "covidfact")["train"]
+    assert (first.claim, first.label) == ("The Aldmere clinic opens a ward", AGREE)
+    labels = [pair.label for pair in read_public(SAMPLE, "scifact")["test"][:3]]
+    assert labels == [AGREE, DISAGREE, DISCUSS]
+
+
+def test_a_set_of_two_labels_takes_the_likeliest_of_three():
+    found = np.array([[0.4, 0.3, 0.3, 0.3], [0.2, 0.1, 0.7, 0.7]])
+    first, second = decide([Pair("", "", "", AGREE)] * 2, found, PUBLIC_LABELS["wice"])
+    assert (first.predicted_label, second.predicted_label) == ("SUPPORTS", NOT_SUPPORTED)
+    assert second.probabilities == {"SUPPORTS": 0.2, NOT_SUPPORTED: 0.8}
 
 
 def test_the_peer_reads_all_of_the_evidence_and_its_least_neutral_window_answers(
@@ -78,7 +60,58 @@ def test_the_peer_reads_all_of_the_evidence_and_its_least_neutral_window_answers
     assert in_windows(model, [*pairs, ("page", "other")]).argmax(1).tolist() == [1] * 6 + [2]
 
 
-def test_a_set_of_two_labels_takes_not_enough_info_for_not_supported():
-    pairs = [Pair("", "", "", stance) for stance in (AGREE, DISAGREE)]
-    found = score(pairs, np.array([[0.8, 0.1, 0.1], [0.2, 0.1, 0.7]]))
-    assert found == pytest.approx({"balanced_accuracy": 1, "calibration_error": 0.2})
+def test_a_rough_first_reading_changes_none_of_the_peers_labels(tiny_model, monkeypatch):
+    exact, rough = (TextClassifier.nli(tiny_model, 128, Runtime()) for _ in range(2))
+    rng, logits, reread = np.random.default_rng(0), {}, []
+
+    def read(texts, noise):
+        reread.extend(texts if not noise else [])
+        rows = np.array([logits.setdefault(text, rng.normal(0, 2, 3)) for text in texts])
+        odds = np.exp(rows + rng.uniform(-noise, noise, rows.shape))
+        return odds / odds.sum(1, keepdims=True)
+
+    monkeypatch.setattr(exact, "probabilities", lambda texts: read(texts, 0))
+    monkeypatch.setattr(rough, "probabilities", lambda texts: read(texts, 0.1))
+    pairs = [(f"page {n}", " ".join(map(str, range(n % 3 * 90 + 1)))) for n in range(300)]
+    screened = in_windows(exact, pairs, rough).argmax(1)
+    assert 0 < len(reread) < len(logits) / 2
+    assert screened.tolist() == in_windows(exact, pairs).argmax(1).tolist()
+    assert screened.tolist() != in_windows(rough, pairs).argmax(1).tolist()
+
+
+def test_the_benchmark_times_every_way_on_the_same_pairs():
+    sets = {"a": invented_pairs(3, 0), "b": invented_pairs(2, 1)}
+    ways = {(name, "way"): lambda pairs: np.ones((len(pairs), 3)) for name in "xy"}
+    found = [(system, name, len(rows)) for system, _, name, _, rows in measure(ways, sets)]
+    assert found == [("x", "a", 3), ("y", "a", 3), ("x", "b", 2), ("y", "b", 2)]
+
+
+def test_an_invented_range_has_the_label_that_its_numbers_give():
+    listed = [p for p in invented_pairs(3000, 0) if re.match("(Each|Every|All) .*between", p.claim)]
+    assert {pair.label for pair in listed} == {AGREE, DISAGREE}
+    for pair in listed:
+        (low, high), values = (list(map(int, re.findall(r"\d+", text))) for text in pair.texts)
+        assert all(low <= value <= high for value in values) == (pair.label == AGREE)
+
+
+def test_only_a_name_is_swapped_and_the_evidence_lacks_the_new_one():
+    named = Pair("", "Iris Boden sings.", "We heard Iris Boden sing.", AGREE)
+    common = Pair("", "Ferries are slow.", "On Ferries, and why ferries are slow.", AGREE)
+    (swapped,) = with_other_subjects([named, common], 0)
+    assert (swapped.label, swapped.evidence) == (DISCUSS, named.evidence)
+    assert re.fullmatch(r"(?!Iris )\w+ Boden sings\.", swapped.claim)
+
+
+@pytest.mark.parametrize(
+    ("claim", "evidence", "read"),
+    [
+        ("It is between 10 and 20 m.", "It is 12.5 m.", "It is 12.5 m."),
+        ("All cost between 1,000 and 2,000.", "1,200, 1,500 and 90", "All cost 1,200 or 1,500."),
+        ("It is between 10 m and 20 m.", "It is 15 m.", "It is 15 m."),
+        ("It is between 10 and 20 m.", "It is 25 m, on 3/12.", None),
+        ("It is between 10 and 20 m.", "It is between 10 and 30 m.", None),
+        ("It ran between 1990 and 1999.", "It began in 1994.", None),
+    ],
+)
+def test_a_range_gives_way_to_the_figures_that_lie_in_it(claim, evidence, read):
+    assert with_values_for_ranges(claim, evidence) == (read or claim)

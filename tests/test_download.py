@@ -3,6 +3,7 @@ import hashlib
 import io
 import json
 import shutil
+import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -13,6 +14,7 @@ import pytest
 from fvstudy.data.download import fetch, fetch_all, official_files
 from fvstudy.data.fever import read_claims
 from fvstudy.data.files import files_in
+from fvstudy.data.records import PUBLIC_LABELS
 from fvstudy.data.sources import fever_files, fnc_files
 from fvstudy.data.subset import SUBSET_MANIFEST
 from fvstudy.data.wikipedia import read_pages
@@ -76,6 +78,17 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_do(server, tmp_path, 
     assert files_in(tmp_path) == []
 
 
+def test_a_file_in_an_archive_is_checked_by_its_own_sum(server, tmp_path):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
+        (member := tarfile.TarInfo("data/file")).size = len(CONTENT)
+        archive.addfile(member, io.BytesIO(CONTENT))
+    server.files["all.tar.gz"] = packed.getvalue()
+    with pytest.raises(StudyError, match="Could not download"):
+        fetch(registry_of(server, tmp_path, "all.tar.gz#data/other"), tmp_path / "new/file")
+    fetch(registry_of(server, tmp_path, "all.tar.gz#data/file"), tmp_path / "new/file")
+    assert [path.read_bytes() for path in files_in(tmp_path)] == [CONTENT]
+
+
 def test_a_different_file_in_its_place_is_refused_and_kept(server, tmp_path):
     write_files(tmp_path, {"new/file": "my edits"})
     with pytest.raises(StudyError, match="is not the official file"):
@@ -95,7 +108,7 @@ def official(server, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("which", ["auto", "dump"])
 def test_an_empty_data_folder_gets_every_official_file(official, tmp_path, which):
-    fetch_all(data := tmp_path / "data", which)
+    fetch_all(data := tmp_path / "data", which, PUBLIC_LABELS)
     assert len(official.asked) == len(official_files(data).registry) == len(files_in(data))
     fever, fnc = fever_files(data, which), fnc_files(data)
     assert (fever.name, fnc.name) == ("fever-official", "fnc-1")
@@ -111,6 +124,7 @@ def test_a_subset_or_a_sample_stands_in_and_the_dump_can_still_be_chosen(officia
     assert [path for path in official.asked if "official" in path or "figer" in path] == [
         "/fever-official/paper_dev.jsonl"
     ]
+    assert not any((tmp_path / name).exists() for name in PUBLIC_LABELS)  # none was asked for
     assert fever_files(tmp_path).dev == tmp_path / "fever-subset/dev.jsonl"
     assert fever_files(tmp_path, "dump").name == "fever-official"
 

@@ -87,6 +87,7 @@ def test_a_stage_depends_on_its_notebook_and_just_the_folders_that_it_uses(stage
 def test_a_notebooks_stages_track_just_the_sections_that_it_reads(stages, path):
     keys = {field.annotation.__name__: key for key, field in Settings.model_fields.items()}
     read = {keys[kind] for kind in re.findall(r"study\.settings\((\w+)\)", source(path))}
+    read |= {"scifact"} if "settings(CLAIM_SETS[name])" in source(path) else set()
     read |= {"runtime"} if "study.runtime()" in source(path) else set()
     assert {p.split(".")[0] for stage in running(stages, path) for p in stage.params} == read
 
@@ -107,9 +108,18 @@ def test_no_output_is_deleted_before_its_stage():
 
 
 def test_the_kept_classifier_needs_no_tagger_and_a_student_does(stages):
-    assert needed_for(["keep"], stages)[-2:] == ["selected@lex-fever-0", "keep@lex-fever-0"]
+    assert needed_for(["keep"], stages)[-2:] == ["mix@mix", "keep@mix"]
     assert {"entities", "typer", "supersenses"}.isdisjoint(needed_for(["keep"], stages))
     assert {"entities", "typer"} <= set(needed_for(["selected@ts-fnc-0"], stages))
+
+
+def test_a_new_test_trains_nothing_again(stages):
+    training = "finetune", "agent", "selector", "reader", "classifier", "sweep", "selected", "mix"
+    for name in (name for name in stages if name.partition("@")[0] in training):
+        assert not any(param.startswith("public") for param in stages[name].params)
+        for dep in stages[name].deps:
+            is_for_training = dep.name == "training" or dep.stem.endswith(("-train", "-dev"))
+            assert is_for_training or not dep.is_relative_to("work/pairs"), (name, dep)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -16,7 +16,7 @@ from fvstudy import Classifier, Verifier, delex
 from fvstudy.cli import main
 from fvstudy.data.fever import read_claims, read_predictions
 from fvstudy.data.files import files_in
-from fvstudy.data.records import Pair, PairPrediction, Prediction
+from fvstudy.data.records import PUBLIC_LABELS, Pair, PairPrediction, Prediction
 from fvstudy.models.hub import REVISIONS
 from fvstudy.models.runtime import Runtime
 from fvstudy.pipeline.forkserver import fork_server
@@ -54,7 +54,9 @@ def shrink(folder, tiny_model):
     settings["relatedness"].update(pairs=40)
     settings["selected"].update(examples=16, dev_pairs=8)
     settings["probe"].update(pairs=6)
-    for section in ("zero_shot", "selected", "finetune", "reader"):
+    settings["mix"].update(examples=24, dev_pairs=3)
+    settings["scifact"].update(sentences=4, agent_epochs=1, selector_examples=16, max_evidence=2)
+    for section in ("zero_shot", "selected", "finetune", "reader", "mix", "pretrained"):
         settings[section]["model"] = tiny_model
     # What the notebooks make by default.
     settings["grid"]["schemes"] = ["figer"]
@@ -155,6 +157,40 @@ def test_verify_answers_the_test_claims_as_the_study_did(study, tmp_path):
     )
 
 
+def test_scifact_is_scored_as_its_submission_would_be(study, tmp_path):
+    answers = Run.open(study / "runs/scifact/agent/scifact").table(Prediction, "top-3", "scifact")
+    rows = []
+    for answer in answers:
+        rows.append({"id": answer.id, "evidence": (abstracts := {})})
+        for found in answer.predicted_evidence:
+            blank = {"label": answer.predicted_label, "sentences": []}
+            abstracts.setdefault(found.page, blank)["sentences"].append(found.line)
+    (tmp_path / "answers.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    gold = "fvstudy/data/sample/scifact-sample/claims_dev.jsonl"
+    printed = json.loads(
+        shell(study, f"fvstudy score scifact {gold} {tmp_path}/answers.jsonl --json")
+    )
+    results = Results.read(study / "reports/sample").where(study="evidence", eval="scifact")
+    assert printed["sentence_selection_precision"] < 1
+    for metric in (metric for metric in printed if metric.endswith(("_f1", "_recall"))):
+        assert results.where(system="top-3").mean(metric) == pytest.approx(
+            printed[metric], abs=1e-6
+        )
+    for train in ("fever", "scifact"):
+        assert {"top-1", "threshold", "T-A", "precise"} <= set(
+            results.where(train=train).distinct("system")
+        )
+
+
+def test_every_transfer_system_answers_the_five_sets(study):
+    results = Results.read(study / "reports/sample").where(metric="balanced_accuracy")
+    for system in ("kept", "pretrained", "ts-figer", "selected-lex", "zero-shot", "majority"):
+        assert set(PUBLIC_LABELS) <= set(results.where(system=system).distinct("eval"))
+    kept = results.where(system="kept", train="mix").rows.set_index("eval")["value"]
+    assert "fever" not in kept  # its reader may have seen those claims
+    assert kept["six-sets"] == pytest.approx(kept[[*PUBLIC_LABELS, "climate"]].mean(), abs=1e-5)
+
+
 def test_the_verifier_answers_every_claim_in_order(study):
     verifier = Verifier(study / "models/sample/verifier")
     known = read_claims(FEVER_SAMPLE / "dev.jsonl")[0].text
@@ -169,14 +205,15 @@ def test_the_verifier_answers_every_claim_in_order(study):
 @pytest.mark.parametrize(
     ("model", "run", "system"),
     [
-        ("models/sample/classifier", "lex-fever-0", "selected-lex"),
-        ("work/selected/ts-fnc-0", "ts-fnc-0", "selected-ts"),
+        ("models/sample/classifier", "checkers/kept", "kept"),
+        ("work/selected/lex-fever-0", "classify/lex-fever-0", "selected-lex"),
+        ("work/selected/ts-fnc-0", "classify/ts-fnc-0", "selected-ts"),
     ],
 )
 def test_the_classifier_answers_plain_pairs_as_the_study_did(study, model, run, system):
     pairs = load_records(Pair, study / "work/pairs/whole/climate-test.parquet")
     answers = Classifier(study / model).classify([(p.claim, p.evidence) for p in pairs], "fever")
-    stored = Run.open(study / "runs/classify" / run).table(PairPrediction, system, "climate")
+    stored = Run.open(study / "runs" / run).table(PairPrediction, system, "climate")
     assert [answer.label for answer in answers] == [one.predicted_label for one in stored]
 
 
@@ -328,6 +365,7 @@ def test_each_variation_of_the_manual_is_one_notebook_and_a_line_of_settings(stu
         "check",
         "baselines",
         "agent",
+        "agent_elsewhere",
         "beam",
         "mask",
         "sweep",

@@ -30,7 +30,9 @@ def edited(tmp_path, old="", new="", profile="params.yaml"):
 def test_a_profile_spells_out_every_setting_so_that_dvc_can_set_it(path):
     settings = Settings.read(path)
     assert settings.model_dump() == YAML(typ="safe").load(path)
-    assert settings.implied_grid == settings.grid.model_dump(include={"schemes", "students"})
+    assert settings.implied_grid == settings.grid.model_dump(
+        include={"schemes", "students", "mixes"}
+    )
 
 
 @pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.parent.name)
@@ -60,7 +62,13 @@ def test_the_paper_profile_has_the_defaults():
         ("lex-fnc-0:", "lex-fnc-1:", "lex-fnc-1 must be named lex-fnc-0"),
         ("text: plain", "text: oa-ner", "needs the text plain"),
         ("selected: [lex-fever-0", "selected: [lex-fever", "is not METHOD-SOURCE-SEED"),
-        ("kept: [lex-fever-0]", "kept: [lex-fever-1]", "not among the selected runs"),
+        ("kept: [mix]", "kept: [lex-fever-1]", "not mix or a selected run"),
+        ("sets: [scifact, ", "sets: [", "mix needs scifact; add it to public.sets"),
+        (
+            "pairs: {}",
+            "pairs: {wice: {path: a, labels: {y: agree, n: disagree}}}",
+            "both name wice",
+        ),
         ("verifiers: [precise]", "verifiers: []", "the selected runs need the selector"),
         ("ts-fnc-0]", "ts-mine-0]", 'the source "mine", which is not one of fever, fnc'),
         ("pairs: {}", "pairs: {fnc: {path: a, labels: {y: agree, n: disagree}}}", "itself uses"),

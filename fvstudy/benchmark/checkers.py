@@ -1,124 +1,85 @@
-"""Classifiers beside a peer, on other people's pairs: `python -m fvstudy.benchmark.checkers`."""
+"""The speed of a profile's classifiers beside the peer's, on a share of each public test."""
 
 import argparse
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+from transformers import AutoModelForSequenceClassification
 
-from fvstudy.data import pairs as readers
 from fvstudy.data.output import write_rows
-from fvstudy.data.records import FEVER_LABEL, LABELS, Label, Pair, Texts
-from fvstudy.data.sampling import balanced_subset
-from fvstudy.models.classifier import LONGEST_INPUT, TextClassifier
+from fvstudy.data.records import Pair, PairPrediction, Texts
+from fvstudy.data.sampling import random_subset
+from fvstudy.models.classifier import TextClassifier
+from fvstudy.models.pretrained import load_pretrained
 from fvstudy.models.runtime import Runtime
+from fvstudy.pipeline.profiles import find_settings
 from fvstudy.progress import quietly
-from fvstudy.scoring.calibration import calibration_error
-from fvstudy.scoring.pairs import score_labels
+from fvstudy.report.comparisons import OTHER_PEOPLES
+from fvstudy.runs import Run
+from fvstudy.settings import MIX, PretrainedSettings, PublicSettings
 from fvstudy.storage import replacing
-from fvstudy.transfer.classify import Classifier
+from fvstudy.study import Study
+from fvstudy.transfer.classify import Classifier, as_a_user_would
+from fvstudy.transfer.labels import likeliest
+from fvstudy.transfer.sets import load_sets
+from fvstudy.transfer.windows import in_windows
 
-PEER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-WINDOW_OVERLAP = 64  # tokens
 Checker = Callable[[Sequence[Texts]], np.ndarray]  # gives [pairs, LABELS]
 
 
-def read_sets(data: Path, split: str) -> dict[str, list[Pair]]:
-    """SciFact's test has no labels, so its training claims are dev, and its dev is test."""
-    scifact, covidfact = ("train", "dev") if split == "dev" else ("dev", "test1")
-    sets = {
-        "scifact": readers.read_scifact_pairs(
-            data / f"scifact/claims_{scifact}.jsonl", data / "scifact/corpus.jsonl"
-        ),
-        "healthver": readers.read_healthver(data / f"healthver/healthver_{split}.csv"),
-        "covidfact": readers.read_covidfact(data / f"covidfact/{covidfact}.tsv"),
-        "vitaminc": readers.read_vitaminc(data / "vitaminc/vitaminc_real.zip", split),
-        "wice": readers.read_wice(data / f"wice/{split}.jsonl"),
-    }
-    if split == "test":
-        sets["climate"] = readers.read_climate(data / "climate-fever/climate-fever.jsonl")
-    return sets
-
-
-def in_windows(model: TextClassifier, pairs: Sequence[Texts]) -> np.ndarray:
-    """All of the evidence is read, and the window that is least neutral answers."""
-    windows = []
-    for claim, evidence in pairs:
-        text = " ".join(evidence.split())
-        spans = model.tokenizer(
-            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
-        )["offset_mapping"]
-        size = model.max_tokens - model.count_tokens(claim) - 4
-        starts = range(0, max(1, len(spans) - WINDOW_OVERLAP), size - WINDOW_OVERLAP)
-        windows.append([(claim, text[spans[at][0] : spans[at:][:size][-1][1]]) for at in starts])
-    found = model.probabilities([window for some in windows for window in some])
-    parts = np.split(found, np.cumsum([len(some) for some in windows])[:-1])
-    return np.array([part[part[:, 2].argmin()] for part in parts])
-
-
-def as_a_user_would(classifier: Classifier, pairs: Sequence[Texts]) -> np.ndarray:
-    """A pair that is refused counts as NOT ENOUGH INFO."""
-    answers = classifier.classify(pairs, "fever")
-    return np.array([list(answer.probabilities.values()) or [0, 0, 1] for answer in answers])
-
-
-def score(pairs: Sequence[Pair], probabilities: np.ndarray) -> dict[str, float]:
-    """A set with no NOT ENOUGH INFO asks only whether the claim is supported."""
-    gold, chosen = [FEVER_LABEL[pair.label] for pair in pairs], probabilities.argmax(1)
-    confidence = probabilities.max(1)
-    if Label.NEI not in gold:
-        chosen = np.minimum(chosen, 1)
-        confidence = np.where(chosen, 1 - probabilities[:, 0], confidence)
-    predicted = [LABELS[column] for column in chosen]
-    error = calibration_error(confidence, np.equal(gold, predicted))
+def checkers_of(study: Study) -> dict[tuple[str, str], Checker]:
+    """By system and way. The peer runs as it comes, and with all that makes our reader fast."""
+    peer, runtime = study.settings(PretrainedSettings), study.runtime()
+    plain = TextClassifier.nli(peer.model, peer.max_tokens, Runtime(runtime.device))
+    plain.model = load_pretrained(AutoModelForSequenceClassification, peer.model, runtime)[0]
+    fast = TextClassifier.nli(peer.model, peer.max_tokens, runtime)
+    kept = Classifier(study.work / "selected" / MIX)
     return {
-        "balanced_accuracy": score_labels(gold, predicted)["balanced_accuracy"],
-        "calibration_error": error,
+        ("pretrained", "fp32, as it comes"): partial(in_windows, plain),
+        ("pretrained", f"{runtime.precision}, fused"): partial(in_windows, fast),
+        ("kept", f"{kept.runtime.precision}, fused"): partial(as_a_user_would, kept),
     }
 
 
 def measure(
-    checkers: dict[str, Checker], sets: dict[str, list[Pair]], n: int
-) -> Iterator[dict[str, Any]]:
-    """On a draw of each set that is as even as its labels allow, with seed 0."""
-    for name, whole in sets.items():
-        pairs = [whole[row] for row in balanced_subset([pair.label for pair in whole], n, 0)]
-        for system, checker in checkers.items():
-            with quietly():
-                checker([whole[0].texts])  # a warm-up
+    checkers: Mapping[tuple[str, str], Checker], sets: Mapping[str, Sequence[Pair]]
+) -> Iterator[tuple[str, str, str, float, np.ndarray]]:
+    """(system, way, set, seconds, probabilities), after a warm-up."""
+    with quietly():
+        for checker in checkers.values():
+            checker([next(iter(sets.values()))[0].texts])
+        for name, pairs in sets.items():
+            for key, checker in checkers.items():
                 start, found = perf_counter(), checker([pair.texts for pair in pairs])
-            figures = score(pairs, found) | {"seconds": perf_counter() - start}
-            yield {"system": system, "eval": name, "n": len(pairs)} | {
-                k: round(v, 4) for k, v in figures.items()
-            }
+                yield *key, name, perf_counter() - start, found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m fvstudy.benchmark.checkers", description=__doc__)
-    parser.add_argument(
-        "data", type=Path, metavar="DIR", help="a folder for each set, as published"
-    )
-    parser.add_argument("--split", choices=["dev", "test"], default="dev")
-    parser.add_argument("--pairs", type=int, default=1000, help="of each set, at most")
-    parser.add_argument(
-        "--model", type=Path, nargs="*", default=[], metavar="DIR", help="further classifiers"
-    )
-    parser.add_argument("-o", "--output", type=Path, default=Path("benchmarks/checkers.csv"))
+    parser.add_argument("profile")
+    parser.add_argument("--share", type=float, default=0.04, help="of each test, drawn with seed 0")
     arguments = parser.parse_args()
-    sets, rows = read_sets(arguments.data, arguments.split), []
-    checkers: dict[str, Checker] = {
-        "peer": partial(in_windows, TextClassifier.nli(PEER, LONGEST_INPUT, Runtime()))
-    }
-    for model in (None, *arguments.model):
-        checkers[str(model or "default")] = partial(as_a_user_would, Classifier(model))
-    for row in measure(checkers, sets, arguments.pairs):
-        print(row, flush=True)
-        rows.append(row | {"split": arguments.split, "processor": Runtime().processor})
-    with replacing(arguments.output) as draft:
-        write_rows(rows, draft)
+    study = Study(find_settings(arguments.profile))
+    whole, sets = load_sets(study.work / "pairs/whole"), {}
+    labels = study.settings(PublicSettings).labels
+    for name in (name for name in OTHER_PEOPLES if f"{name}-test" in whole):
+        pairs = whole[f"{name}-test"]
+        rows = random_subset(len(pairs), max(1, round(arguments.share * len(pairs))), 0)
+        sets[name] = [pairs[row] for row in rows]
+    timed: list[dict[str, Any]] = []
+    for system, way, name, seconds, found in measure(checkers_of(study), sets):
+        stored = Run.open(study.runs / "checkers" / system).table(PairPrediction, system, name)
+        label_of = {one.id: one.predicted_label for one in stored}
+        given = likeliest(found[:, [0, 1, 2, 2]], labels.get(name, "fever"))
+        same = sum(label_of[pair.id] == y for pair, y in zip(sets[name], given, strict=True))
+        row = {"system": system, "way": way, "eval": name, "n": len(given), "as_stored": same}
+        timed.append(row | {"seconds": round(seconds, 2), "processor": Runtime().processor})
+        print(*timed[-1].values(), sep=" | ", flush=True)
+    with replacing(study.report / "checkers.csv") as draft:
+        write_rows(timed, draft)
 
 
 if __name__ == "__main__":

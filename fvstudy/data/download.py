@@ -1,11 +1,15 @@
 """Completes a data folder: downloads what it lacks, and cuts the FEVER subset."""
 
+import tarfile
+from collections.abc import Collection
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pooch
 
+from fvstudy.data.records import PUBLIC_LABELS
 from fvstudy.data.sources import (
     FEVER_FOLDERS,
     FNC_FOLDERS,
@@ -26,6 +30,14 @@ def official_files(data: Path) -> Any:
     return registry
 
 
+def _download(url: str, output: str, registry: Any) -> None:
+    address, _, member = url.partition("#")
+    pooch.HTTPDownloader(progressbar=True, timeout=60)(address, output, registry)
+    if member:
+        with tarfile.open(fileobj=BytesIO(Path(output).read_bytes())) as archive:
+            Path(output).write_bytes((archive.extractfile(member) or BytesIO()).read())
+
+
 def fetch(registry: Any, path: Path) -> None:
     """Download an official file unless it is there. It appears only whole and checked."""
     name = path.relative_to(registry.path).as_posix()
@@ -41,8 +53,9 @@ def fetch(registry: Any, path: Path) -> None:
             )
         return
     try:
-        registry.fetch(name, downloader=pooch.HTTPDownloader(progressbar=True, timeout=60))
-    except (OSError, ValueError) as error:  # ValueError is pooch's wrong checksum
+        registry.fetch(name, downloader=_download)
+    # ValueError is pooch's wrong checksum, and KeyError a file that its archive lacks.
+    except (OSError, EOFError, ValueError, KeyError, tarfile.TarError) as error:
         raise StudyError(
             f"Could not download {url}: {error}\n"
             f"Fetch {path.name} (SHA-256 {sha256}) another way, "
@@ -50,12 +63,13 @@ def fetch(registry: Any, path: Path) -> None:
         ) from None
 
 
-def fetch_all(data: Path, which_fever: str) -> dict[str, list[Path]]:
+def fetch_all(data: Path, which_fever: str, public: Collection[str] = ()) -> dict[str, list[Path]]:
     """Gives the files and folders that the study will read, by data set."""
     registry, fever = official_files(data), fever_files(data, which_fever)
     paths = {"fever": list(dict.fromkeys(fever[1:])), "fnc": list(fnc_files(data)[1:])}
+    passed_over = {*FEVER_FOLDERS, *FNC_FOLDERS, *PUBLIC_LABELS}.difference(public)
     for name in registry.registry:
-        if (folder := name.partition("/")[0]) not in FEVER_FOLDERS + FNC_FOLDERS:
+        if (folder := name.partition("/")[0]) not in passed_over:
             paths.setdefault(folder, []).append(data_path(data, name))
     for path in chain(*paths.values()):
         fetch(registry, path)

@@ -35,6 +35,14 @@ DOMAIN_LABELS: dict[str, Sequence[str]] = {
     "symmetric": (Label.SUPPORTS, Label.REFUTES),
     "climate": LABELS,
 }
+NOT_SUPPORTED = "NOT SUPPORTED"  # in a set that does not part REFUTES from NOT ENOUGH INFO
+PUBLIC_LABELS: dict[str, Sequence[str]] = {
+    "scifact": LABELS,
+    "healthver": LABELS,
+    "covidfact": (Label.SUPPORTS, NOT_SUPPORTED),
+    "vitaminc": LABELS,
+    "wice": (Label.SUPPORTS, NOT_SUPPORTED),
+}
 REFUSED = "refused"  # in place of a label, for a row that the model cannot judge
 Texts = tuple[str, str]  # a claim and its evidence
 

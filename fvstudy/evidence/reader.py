@@ -22,6 +22,7 @@ from fvstudy.models.freezing import freeze_below
 from fvstudy.models.pretrained import set_head
 from fvstudy.models.runtime import Runtime
 from fvstudy.settings import ReaderSettings
+from fvstudy.storage import MANIFEST, load_json
 
 READER = "reader"
 UNKNOWN = -100  # cross_entropy's ignore_index
@@ -35,7 +36,19 @@ Reading = tuple[Claim, Held]
 
 
 def start_reader(settings: ReaderSettings, runtime: Runtime) -> TextClassifier:
-    """A classifier of the labels, with three more outputs."""
+    """A classifier of the labels, with three more outputs. A stored reader has them already."""
+    manifest = Path(settings.model, MANIFEST)
+    if manifest.is_file() and load_json(manifest)["kind"] == READER:
+        labels, options = [*LABELS, *FITS], (settings.seed, True, settings.claim_first)
+        reader = TextClassifier.start(settings, labels, runtime, *options)
+    else:
+        reader = _with_fits(settings, runtime)
+    if settings.frozen_layers is not None:
+        freeze_below(reader.model, settings.frozen_layers)
+    return reader
+
+
+def _with_fits(settings: ReaderSettings, runtime: Runtime) -> TextClassifier:
     old = TextClassifier.start(settings, LABELS, runtime, settings.seed, from_nli=True)
     config = copy.deepcopy(old.model.config)
     labels = [name for _, name in sorted(config.id2label.items())]
@@ -47,8 +60,6 @@ def start_reader(settings: ReaderSettings, runtime: Runtime) -> TextClassifier:
         if weight.shape != weights[name].shape:
             weights[name] = torch.cat([weights[name], blend @ weights[name]])
     model.load_state_dict(weights)
-    if settings.frozen_layers is not None:
-        freeze_below(model, settings.frozen_layers)
     options = settings.max_tokens, runtime, settings.claim_first
     return TextClassifier(model, old.tokenizer, [*LABELS, *FITS], *options)
 

@@ -3,9 +3,9 @@
 from fvstudy.models.classifier import LONGEST_INPUT, TextClassifier
 from fvstudy.models.ranking import start_selector
 from fvstudy.models.runtime import Runtime
-from fvstudy.settings import SelectorSettings
+from fvstudy.settings import BASE_NLI, SelectorSettings
 
-READER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+READER = BASE_NLI
 TEMPERATURE = 4.0  # of that reader; docs/methods.md says how it was chosen
 # Only the first two count, as it is not trained.
 SELECTOR = SelectorSettings(

@@ -20,14 +20,16 @@ from fvstudy.models.runtime import Runtime, seed_torch
 from fvstudy.progress import progress
 from fvstudy.settings import ScheduleSettings
 
-BATCHES_SORTED_TOGETHER = 8
-
 
 def plan_batches(
-    order: Sequence[int], lengths: Sequence[int], batch_size: int, seed: int
+    order: Sequence[int],
+    lengths: Sequence[int],
+    batch_size: int,
+    seed: int,
+    sorted_together: int = 8,
 ) -> list[list[int]]:
     """Cut `order` into shuffled batches of like length, since padding costs as much as text."""
-    pool_size = BATCHES_SORTED_TOGETHER * batch_size
+    pool_size = sorted_together * batch_size
     batches = []
     for start in range(0, len(order), pool_size):
         pool = sorted(order[start : start + pool_size], key=lengths.__getitem__)

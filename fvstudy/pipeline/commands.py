@@ -15,7 +15,7 @@ from fvstudy.pipeline.run import RUN_VARIABLE, join_run, reproduce, score_again
 from fvstudy.pipeline.scaffold import create_study
 from fvstudy.pipeline.stages import read_stages
 from fvstudy.pipeline.upgrade import complete_settings
-from fvstudy.settings import DataSettings, GridSettings, Settings
+from fvstudy.settings import DataSettings, GridSettings, PublicSettings, Settings
 from fvstudy.storage import replacing, save_json
 from fvstudy.study import Study
 
@@ -84,7 +84,9 @@ def fetch(arguments: Namespace) -> int:
     settings = study.settings(DataSettings)
     data = study.folder / settings.folder
     with replacing(study.work / "sources") as draft:
-        for name, paths in fetch_all(data, settings.fever).items():
+        for name, paths in fetch_all(
+            data, settings.fever, study.settings(PublicSettings).sets
+        ).items():
             files = (file for path in paths for file in files_in(path))
             digests = {file.relative_to(data).as_posix(): file_hash(file) for file in files}
             save_json(digests, draft / f"{name}.json")

@@ -11,10 +11,12 @@ from ruamel.yaml import YAML
 
 from fvstudy.errors import StudyError
 from fvstudy.pipeline.profiles import find_settings
-from fvstudy.settings import Settings
+from fvstudy.settings import CLAIM_SETS, Settings
 from fvstudy.storage import replacing
 
 _BRIEF = {"examples": 16, "evaluations": 1}
+_BRIEF_SET = {f"{model}_examples": 16 for model in ("encoder", "selector", "reader")}
+_BRIEF_SET |= {"sentences": 3, "agent_epochs": 1, "max_evidence": 2}
 BUDGETS: dict[str, dict[str, Any]] = {
     "runtime": {"device": "auto"},
     "retrieve": {"sentences": 3, "agent_claims": 12, "policy_claims": 9, "dev_claims": 12},
@@ -24,12 +26,14 @@ BUDGETS: dict[str, dict[str, Any]] = {
     "selector": _BRIEF | {"dev_lists": 4},
     "reader": _BRIEF | {"nei_candidates": 3, "dev_examples": 12},
     "policy": {"seeds": [0]},
+    **dict.fromkeys(CLAIM_SETS, _BRIEF_SET),
     "pairs": {"train": 32, "dev": 16, "test": 16},
     "supersenses": _BRIEF,
     "probe": {"pairs": 4},
     "classifier": _BRIEF,
     "sweep": {"examples": 16},
     "selected": _BRIEF | {"dev_pairs": 8},
+    "mix": _BRIEF | {"dev_pairs": 3},
 }
 
 
@@ -44,7 +48,9 @@ def make_trial(profile: str) -> str:
         values[section] |= changes
     for key in ("agents", "agent_seeds", "sweep_sources", "sweep_weights"):
         grid[key] = grid[key][:1]
-    grid["selected"] = (grid["kept"] or grid["selected"])[:1]
+    for key in ("claim_sets", "agent_sets", "verifier_sets"):
+        grid[key] = grid[key][-1:]
+    grid["selected"] = sorted(grid["selected"], key=lambda run: run not in grid["kept"])[:1]
     grid["students"] = [run for run in grid["students"] if run in grid["selected"]]
     last_of_method = {run["method"]: (key, run) for key, run in grid["classifiers"].items()}
     grid["classifiers"] = dict(last_of_method.values())

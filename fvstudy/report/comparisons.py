@@ -1,9 +1,12 @@
 """Which systems the report compares: for the papers' claims, and for its own findings."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from fvstudy.data.records import PUBLIC_LABELS
 from fvstudy.runs import System
+from fvstudy.scoring.claim_sets import SCORERS
 from fvstudy.settings import PAPER_AGENTS
 
 PRECISE, BEAM = "precise", "beam"
@@ -74,12 +77,27 @@ def precise_comparisons(agent: str) -> dict[str, list[Comparison]]:
     }
 
 
+def claim_set_comparisons(systems: Mapping[str, System]) -> list[Comparison]:
+    """Each of the two agents against the other and against every fixed rule."""
+    rules = [
+        name for name in systems if re.fullmatch(r"(precise/)?(top-.|threshold|overlap)", name)
+    ]
+    return [
+        Comparison(system, rival, metric)
+        for scorer in SCORERS.values()
+        for metric in scorer.main
+        for system, rivals in {PRECISE: [*rules, "T-A"], "T-A": rules}.items()
+        for rival in rivals
+    ]
+
+
 def evidence_comparisons(systems: Mapping[str, System], agent: str) -> list[Comparison]:
     beams = [name for name, system in systems.items() if system.parent == BEAM]
     groups = (
         *paper_claims(systems, beams).values(),
         agent_comparisons(agent),
         *precise_comparisons(agent).values(),
+        claim_set_comparisons(systems),
     )
     return list(dict.fromkeys(comparison for group in groups for comparison in group))
 
@@ -87,6 +105,8 @@ def evidence_comparisons(systems: Mapping[str, System], agent: str) -> list[Comp
 STUDENT, OURS = "ts-figer", "selected-lex"
 MASKED = ("delex-oa-ner", "delex-oa-ner+ss", "delex-figer")
 SCORES = ("accuracy", "macro_f1", "fnc_score")
+OTHER_PEOPLES, MEAN = (*PUBLIC_LABELS, "climate"), "six-sets"
+CHECKERS = [Comparison(ours, "pretrained", "balanced_accuracy") for ours in ("kept", "default")]
 
 
 class PaperClaim(NamedTuple):
@@ -149,8 +169,8 @@ def transfer_comparisons(systems: Mapping[str, System]) -> list[Comparison]:
         if first != rival
         for metric in SCORES
     ]
-    return list(
-        dict.fromkeys(
-            comparisons + [comparison for claim in PAPER_CLAIMS for comparison in claim.comparisons]
-        )
-    )
+    comparisons += [comparison for claim in PAPER_CLAIMS for comparison in claim.comparisons]
+    comparisons += [
+        Comparison(name, "lex", "balanced_accuracy") for name in trained if name != "lex"
+    ]
+    return list(dict.fromkeys(comparisons + CHECKERS))

@@ -1,8 +1,10 @@
 """Scores stored predictions. Every system of a study goes through the same functions."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
+from statistics import fmean
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,11 +21,14 @@ from fvstudy.data.records import (
     PairPrediction,
     Prediction,
 )
+from fvstudy.report.comparisons import MEAN, OTHER_PEOPLES
 from fvstudy.report.results import Row, confusion_metric
 from fvstudy.runs import ATTENTION, ERRORS, FIVE, GOLD, MEASURES, PREDICTIONS, RENAMED, Measure, Run
+from fvstudy.scoring.calibration import calibration_error
+from fvstudy.scoring.claim_sets import SCORERS
 from fvstudy.scoring.fever import VERIFIABLE_ONLY, score_fever, score_tallies, tally_claims
 from fvstudy.scoring.join import in_gold_order
-from fvstudy.scoring.labels import score_confusion, tally_labels
+from fvstudy.scoring.labels import balanced_accuracy, score_confusion, tally_labels
 from fvstudy.scoring.significance import bootstrap
 
 Record = TypeVar("Record", Prediction, ClaimError, PairPrediction)
@@ -121,6 +126,18 @@ def _score_cut(
     return Scored(rows, bootstrap(tallies, pages, score_tallies))
 
 
+def score_claim_set(run: Run, system: str, evaluation: str) -> Scored:
+    """SciFact or WiCE, whose runs hold their own gold."""
+    scorer = SCORERS[evaluation.removesuffix("-dev")]
+    gold = run.table(GoldClaim, "", evaluation, GOLD)
+    tallies = scorer.tallies([one.claim for one in gold], run.table(Prediction, system, evaluation))
+    blank = blank_row(run, system, evaluation, len(gold), run.details["data"])
+    rows = _rows(blank, scorer.of_totals(tallies.sum(0)))
+    with_gold = sum(bool(one.groups) for one in gold)
+    rows = [row._replace(n=with_gold) if row.metric in VERIFIABLE_ONLY else row for row in rows]
+    return Scored(rows, bootstrap(tallies, [one.page for one in gold], scorer.of_totals))
+
+
 def _score_labels(confusion: np.ndarray) -> dict[str, float]:
     """Under the names that claims with evidence get."""
     scores = score_confusion(confusion)
@@ -130,14 +147,41 @@ def _score_labels(confusion: np.ndarray) -> dict[str, float]:
 def _score_answers(
     blank: Row, gold: Sequence[GoldPair], answers: Sequence[PairPrediction], labels: Sequence[str]
 ) -> Scored:
-    predicted = [answer.predicted_label for answer in _in_order(answers, gold)]
-    tallies = tally_labels([pair.label for pair in gold], predicted, labels)
+    answers, truths = _in_order(answers, gold), [pair.label for pair in gold]
+    predicted = [answer.predicted_label for answer in answers]
+    tallies = tally_labels(truths, predicted, labels)
     tallies *= np.array([pair.weight for pair in gold])[:, None, None]
     blank, confusion = blank._replace(n=len(gold)), tallies.sum(0)
-    rows = _rows(blank, score_confusion(confusion))
+    rows = _rows(blank, _score_stances(confusion))
     if not blank.eval.endswith("-dev"):
         rows += confusion_rows(blank, confusion, labels)
-    return Scored(rows, bootstrap(tallies, [pair.group for pair in gold], score_confusion))
+        sure = np.array([(a.probabilities or {}).get(a.predicted_label) for a in answers], float)
+        if not np.isnan(sure).any():
+            error = calibration_error(sure, np.equal(truths, predicted))
+            rows += _rows(blank, {"calibration_error": error})
+    return Scored(rows, bootstrap(tallies, [pair.group for pair in gold], _score_stances))
+
+
+def _score_stances(confusion: np.ndarray) -> dict[str, float]:
+    return score_confusion(confusion) | {"balanced_accuracy": balanced_accuracy(confusion)}
+
+
+def mean_over_sets(scored: Sequence[Scored]) -> Iterator[Scored]:
+    """Each system's mean balanced accuracy, if it answers all of OTHER_PEOPLES."""
+    metric, by_run = "balanced_accuracy", defaultdict(list)
+    for one in scored:
+        for row in one.rows:
+            if row.metric == metric and row.eval in OTHER_PEOPLES:
+                by_run[row.system, row.train, row.seed].append((row, one.resamples[[metric]]))
+    for rows, resamples in (zip(*found, strict=True) for found in by_run.values()):
+        if len(rows) == len(OTHER_PEOPLES):
+            row = rows[0]._replace(
+                eval=MEAN, value=fmean(r.value for r in rows), n=sum(r.n for r in rows),
+                data=" + ".join(r.data for r in rows),
+            )  # fmt: skip
+            # Every set draws with one seed, so their resamples are moved out of step.
+            apart = [np.roll(one.to_numpy(), at) for at, one in enumerate(resamples)]
+            yield Scored([row], pd.DataFrame(np.mean(apart, 0), columns=[metric]))
 
 
 def _score_probes(
@@ -180,6 +224,9 @@ def score_run(run: Run, claims: Run, pairs: Run) -> Iterator[Scored]:
         for evaluation in run.evaluations(system):
             if run.study == "transfer":
                 yield score_pairs(run, system, evaluation, pairs)
+                continue
+            if run.study == "evidence" and evaluation.removesuffix("-dev") in SCORERS:
+                yield score_claim_set(run, system, evaluation)
                 continue
             source = run if run.study == "own" else claims
             gold = source.table(GoldClaim, "", evaluation, GOLD)

@@ -9,7 +9,9 @@ import pandas as pd
 from fvstudy.data.records import SOURCES
 from fvstudy.report.comparisons import (
     BEAM,
+    CHECKERS,
     FROM_OTHER_SOURCE,
+    MEAN,
     OURS,
     PAPER_CLAIMS,
     PRECISE,
@@ -19,8 +21,10 @@ from fvstudy.report.comparisons import (
     paper_claims,
     precise_comparisons,
 )
-from fvstudy.report.names import METRIC_NAMES, NOT_SHARES, direction, number
+from fvstudy.report.names import METRIC_NAMES, NOT_SHARES, direction, domain_name, number
 from fvstudy.report.results import Results, difference_metric
+from fvstudy.scoring.claim_sets import SCORERS
+from fvstudy.settings import MIX
 
 ABOVE, BELOW, LEVEL = "is above", "is below", "cannot be told from"
 
@@ -121,6 +125,21 @@ def precise_findings(results: Results, agent: str) -> list[Finding]:
     ]
 
 
+def claim_set_findings(results: Results) -> list[Finding]:
+    """Each trained agent against whichever fixed rule did best on that test."""
+    findings = []
+    for name, scorer in SCORERS.items():
+        cell, metric = results.where(study="evidence", train=name, eval=name), scorer.main[0]
+        rules = [system for system in cell.distinct("system") if system not in (PRECISE, "T-A")]
+        for agent in cell.among([PRECISE, "T-A"]).distinct("system"):
+            rivals = [rule for rule in rules if agent == PRECISE or not rule.startswith(PRECISE)]
+            best = max(rivals, key=lambda rule: cell.where(system=rule).mean(metric))
+            findings.append(
+                compare(cell, Comparison(agent, best, metric), f"On {domain_name(name)}, ")
+            )
+    return findings
+
+
 ACROSS = list(zip(SOURCES, reversed(SOURCES), strict=True))
 
 
@@ -166,3 +185,16 @@ def transfer_findings(results: Results) -> list[Finding]:
 def selected_findings(results: Results) -> list[Finding]:
     pairs = (OURS, "lex"), (OURS, "zero-shot"), ("selected-ts", OURS)
     return _across(results, [Comparison(*pair, "macro_f1") for pair in pairs])
+
+
+def checker_findings(results: Results) -> list[Finding]:
+    return [
+        compare(cell, comparison, setting)
+        for test, setting in {
+            MEAN: "Over six sets, ",
+            "climate": "On Climate-FEVER, unseen, ",
+        }.items()
+        for cell in [results.where(train=MIX, eval=test)]
+        for comparison in CHECKERS
+        if {comparison.system, comparison.rival} <= set(cell.distinct("system"))
+    ]

@@ -10,11 +10,13 @@ from fvstudy.data.records import SOURCES
 from fvstudy.report.comparisons import FROM_OTHER_SOURCE, Comparison
 from fvstudy.report.evaluation import Scored
 from fvstudy.report.results import ALL_SEEDS, Row, difference_metric
+from fvstudy.scoring.scifact import MEASURES
 from fvstudy.scoring.significance import SAMPLES, interval
 
 WITH_INTERVALS = (
     "fever", "label_accuracy", "precision", "recall", "f1", "exact", "la_star", "unnecessary",
-    "accuracy", "macro_f1", "fnc_score", "entity_attention", "changed",
+    "accuracy", "macro_f1", "fnc_score", "entity_attention", "changed", "balanced_accuracy",
+    *(f"{measure}_f1" for measure in MEASURES),
 )  # fmt: skip
 
 

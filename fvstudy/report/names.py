@@ -20,6 +20,12 @@ METRIC_NAMES = {
     "lost/stopping": "stopping",
     "lost/label": "label",
     "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "calibration_error": "calibration error",
+    "abstract_label_only_f1": "label-only abstract F1",
+    "abstract_rationalized_f1": "rationalized abstract F1",
+    "sentence_selection_f1": "sentence selection F1",
+    "sentence_label_f1": "sentence label F1",
     "macro_f1": "macro-F1",
     "fnc_score": "FNC score",
     "entity_attention": "attention on entities",
@@ -42,6 +48,12 @@ DOMAIN_NAMES = {
     "fever-hard": "fever-hard",
     "symmetric": "FEVER-Symmetric",
     "climate": "Climate-FEVER",
+    "scifact": "SciFact",
+    "healthver": "HealthVer",
+    "covidfact": "COVID-Fact",
+    "vitaminc": "VitaminC",
+    "wice": "WiCE",
+    "six-sets": "mean of the six",
 }
 NOT_SHARES = ("mean_size", "unnecessary", "unnecessary_std", "alpha_t", "alpha_f", "alpha_n")
 

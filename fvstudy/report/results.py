@@ -38,10 +38,13 @@ def difference_metric(metric: str, rival: str) -> str:
 
 def save_results(rows: Iterable[Row], runs: Iterable[Run], folder: Path) -> None:
     """results.csv, and beside it systems.csv, which says what each of its systems is."""
-    table, described = pd.DataFrame(rows).round({"value": 6}), {}
+    table = pd.DataFrame(rows).round({"value": 6})
+    described: dict[tuple[str, str], tuple[str, str | None, str]] = {}
     for run in runs:
         for name, system in run.systems.items():
-            described[run.study, name] = system.role, system.parent, system.description
+            described.setdefault(
+                (run.study, name), (system.role, system.parent, system.description)
+            )
             if system.test_sets:
                 same = "The whole system, on just the pairs that the others answer."
                 described[run.study, f"{name}/same-pairs"] = "ablation", name, same

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from fvstudy.data.records import Cause
 from fvstudy.report.comparisons import BEAM, PRECISE
-from fvstudy.report.names import METRIC_NAMES, number
+from fvstudy.report.names import METRIC_NAMES, domain_name, number
 from fvstudy.report.results import Results
+from fvstudy.scoring.scifact import MEASURES
 
 EVIDENCE_METRICS = (
     "label_accuracy", "fever", "fever_at_5", "exact", "precision", "recall", "f1", "mean_size",
@@ -54,7 +55,7 @@ PUBLISHED = Table(
 )
 
 
-def _cell(scores: Results, metric: str) -> Cell:
+def cell_of(scores: Results, metric: str) -> Cell:
     values, (low, high) = scores.values(metric), scores.interval(metric)
     spread = f" ± {number(metric, values.std())}" if len(values) > 1 else ""
     bounds = "" if math.isnan(low) else f"{number(metric, low)} to {number(metric, high)}"
@@ -72,7 +73,7 @@ def score_table(results: Results, title: str, note: str, metrics: Sequence[str])
     """A row for each system that has the first metric, and a column for each metric present."""
     metrics = [metric for metric in metrics if metric in results.distinct("metric")]
     rows = {
-        system: [_cell(results.where(system=system), metric) for metric in metrics]
+        system: [cell_of(results.where(system=system), metric) for metric in metrics]
         for system in results.where(metric=metrics[0]).distinct("system")
     }
     (data,) = results.distinct("data")
@@ -122,6 +123,20 @@ def evidence_tables(results: Results) -> dict[str, Table]:
         title = "Test, less the claims with inferred groups"
         tables["not-inferred"] = evidence_table(main.main(), "test-not-inferred", title)
     return tables | _precise_tables(results.where(family=PRECISE))
+
+
+def claim_set_tables(results: Results) -> list[Table]:
+    """For each set, the systems that were tuned on it, and then as FEVER left them."""
+    columns = {
+        "scifact": [f"{measure}_f1" for measure in MEASURES],
+        "wice": ["f1", "exact", "label_accuracy", "mean_size"],
+    }
+    return [
+        score_table(scores, f"{domain_name(name)}, {how}", "", metrics)
+        for name, metrics in columns.items()
+        for train, how in {name: "trained on it", "fever": "trained on FEVER alone"}.items()
+        if (scores := results.where(study="evidence", train=train, eval=name)).distinct("system")
+    ]
 
 
 def _precise_tables(scores: Results) -> dict[str, Table]:

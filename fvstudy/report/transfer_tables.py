@@ -1,11 +1,12 @@
 """The report's tables on transfer and on a user's data, from results.csv alone."""
 
-from fvstudy.data.records import DOMAIN_LABELS, SOURCES
-from fvstudy.report.comparisons import OURS, SCORES
+from fvstudy.data.records import DOMAIN_LABELS, PUBLIC_LABELS, SOURCES
+from fvstudy.report.comparisons import MEAN, OTHER_PEOPLES, OURS, SCORES
 from fvstudy.report.findings import ACROSS
-from fvstudy.report.names import direction, domain_name
+from fvstudy.report.names import METRIC_NAMES, direction, domain_name
 from fvstudy.report.results import Results
-from fvstudy.report.tables import MULTI_METRICS, Table, score_table
+from fvstudy.report.tables import MULTI_METRICS, Table, cell_of, score_table
+from fvstudy.settings import MIX
 
 DIRECTIONS = [*ACROSS, *zip(SOURCES, SOURCES, strict=True)]
 FURTHER = [(source, test) for test in DOMAIN_LABELS if test not in SOURCES for source in SOURCES]
@@ -32,11 +33,38 @@ def by_direction(
     ]
 
 
+def by_set(results: Results, source: str, metric: str) -> Table:
+    """A column for each of other people's sets."""
+    scores = results.where(train=source)
+    answered = scores.where(metric=metric)
+    tests = [
+        test for test in (*OTHER_PEOPLES, MEAN, "symmetric") if test in answered.distinct("eval")
+    ]
+    rows = {
+        system: [cell_of(scores.where(system=system, eval=test), metric) for test in tests]
+        for system in answered.where(eval=tests[0]).distinct("system")
+    }
+    sets = [answered.where(eval=test) for test in tests if test != MEAN]
+    sizes = ", ".join(f"{one.distinct('data')[0]} (n = {one.size(metric):,})" for one in sets)
+    title = METRIC_NAMES[metric].capitalize() + f", from {domain_name(source)}" * (source != MIX)
+    note = f"Data: {sizes}; seeds: {', '.join(answered.seeds())}."
+    return Table(title, note, list(map(domain_name, tests)), rows)
+
+
 def transfer_tables(results: Results) -> dict[str, list[Table]]:
     """By their names in page.html. A list is empty where the profile has no such runs."""
     taggers, scores = results.where(study="taggers"), results.where(study="transfer")
     main, sweep = scores.main(), scores.where(role="ablation", eval="dev")
+    sources = dict.fromkeys(
+        s for test in PUBLIC_LABELS for s in main.where(eval=test).distinct("train")
+    )
     return {
+        "public": [by_set(main, s, "balanced_accuracy") for s in sources if s != MIX],
+        "checkers": [
+            by_set(main, MIX, metric)
+            for metric in ("balanced_accuracy", "calibration_error")
+            if MIX in main.distinct("train")
+        ],
         "main": by_direction(main, DIRECTIONS, SCORES),
         "further": by_direction(main, FURTHER, SCORES),
         "probes": by_direction(main, ACROSS, PROBES),
@@ -57,11 +85,12 @@ def transfer_tables(results: Results) -> dict[str, list[Table]]:
 
 def own_directions(results: Results) -> list[tuple[str, str]]:
     """Each (source, test) of which either is a user's domain."""
-    rows = results.where(study="transfer").rows
+    rows = results.where(study="transfer").without(train=MIX).without(eval=MEAN).rows
     return [
         (source, test)
         for source, test in dict.fromkeys(zip(rows["train"], rows["eval"], strict=True))
         if not test.endswith("dev")
+        and test not in PUBLIC_LABELS
         and (test not in DOMAIN_LABELS or (source not in SOURCES and test in SOURCES))
     ]
 

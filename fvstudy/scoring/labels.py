@@ -25,6 +25,12 @@ def fnc_points(confusion: np.ndarray) -> tuple[float, float]:
     return float((confusion * FNC_POINTS).sum()), float(confusion.sum(1) @ FNC_POINTS.diagonal())
 
 
+def balanced_accuracy(confusion: np.ndarray) -> float:
+    """The mean recall of the gold labels."""
+    totals = confusion.sum(1)
+    return float((confusion.diagonal()[totals > 0] / totals[totals > 0]).mean())
+
+
 def score_confusion(confusion: np.ndarray) -> dict[str, float]:
     """Macro-F1 is over the labels that occur on either side. Stances also get the FNC score."""
     occurrences = confusion.sum(0) + confusion.sum(1)

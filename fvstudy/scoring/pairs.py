@@ -4,16 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fvstudy.scoring.labels import score_confusion, tally_labels
+from fvstudy.scoring.labels import balanced_accuracy, score_confusion, tally_labels
 
 
 def score_pair_confusion(confusion: np.ndarray) -> dict[str, float]:
-    """Balanced accuracy is the mean recall of the gold labels."""
-    scores, totals = score_confusion(confusion), confusion.sum(1)
-    balanced = (confusion.diagonal()[totals > 0] / totals[totals > 0]).mean()
+    scores = score_confusion(confusion)
     return {
         "accuracy": scores["accuracy"],
-        "balanced_accuracy": float(balanced),
+        "balanced_accuracy": balanced_accuracy(confusion),
         "macro_f1": scores["macro_f1"],
     }
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from fvstudy.data.records import Claim, Label, Prediction
 from fvstudy.data.scifact import Abstract
 
 MEASURES = ("abstract_label_only", "abstract_rationalized", "sentence_selection", "sentence_label")
@@ -24,6 +25,18 @@ def tally_abstracts(gold: Mapping[str, Abstract], predicted: Mapping[str, Abstra
         selected = len(set().union(*(one for one in sets if one <= set(sentences))))
         tally[:, 0] += has_label, has_label and is_shown, selected, has_label * selected
     return tally
+
+
+def tally_scifact(claim: Claim, prediction: Prediction) -> np.ndarray:
+    """The same of an answer with one label, which each abstract of its evidence gets."""
+    gold: dict[str, Abstract] = {}
+    for group in claim.groups:
+        blank = Abstract(Label(str(claim.label)), [])
+        gold.setdefault(group[0].page, blank).sets.append([found.line for found in group])
+    label, predicted = prediction.predicted_label, dict[str, Abstract]()
+    for found in prediction.predicted_evidence if label != Label.NEI else ():
+        predicted.setdefault(found.page, Abstract(label, [[]])).sets[0].append(found.line)
+    return tally_abstracts(gold, predicted)
 
 
 def score_abstracts(totals: np.ndarray) -> dict[str, float]:

@@ -10,13 +10,14 @@ from fvstudy.data.records import (
     DOMAIN_LABELS,
     FEVER_LABEL,
     LABELS,
+    PUBLIC_LABELS,
     SOURCES,
     STANCE_OF,
     STANCES,
     Stance,
 )
 from fvstudy.errors import StudyError
-from fvstudy.settings.base import Section
+from fvstudy.settings.base import Count, Section
 
 _MEANINGS = {stance.casefold(): stance for stance in STANCES} | {
     label.casefold(): stance for label, stance in STANCE_OF.items()
@@ -52,6 +53,9 @@ def _checked(labels: dict[str, str]) -> dict[str, str]:
 LabelNames = Annotated[dict[str, str], BeforeValidator(_names_as_text), AfterValidator(_checked)]
 
 
+PublicSet = Literal["scifact", "healthver", "covidfact", "vitaminc", "wice"]
+
+
 class DataSettings(Section):
     key = "data"
     folder: str = "input"  # from the folder of params.yaml; `fvstudy run --data` links `input`
@@ -59,6 +63,16 @@ class DataSettings(Section):
     fever: Literal["auto", "subset", "dump"] = "auto"
     # Of the claims that take FEVER's place; none for FEVER's own.
     labels: LabelNames = Field(default={})
+
+
+class PublicSettings(Section):
+    key = "public"
+    sets: list[PublicSet] = Field(default=[])
+    test: Count | None = 1000  # pairs of each
+
+    @property
+    def labels(self) -> dict[str, Sequence[str]]:
+        return {name: PUBLIC_LABELS[name] for name in self.sets}
 
 
 _TAKEN = {*DOMAIN_LABELS, "sample", "train", "dev", "test", "multi", "policy"}
@@ -105,7 +119,7 @@ class OwnSettings(Section):
 
     @property
     def labels(self) -> dict[str, Sequence[str]]:
-        """Those of every test of the transfer half."""
+        """Those of every test of the transfer half, less the public sets."""
         return DOMAIN_LABELS | {name: domain.answers for name, domain in self.pairs.items()}
 
     @property

@@ -135,3 +135,37 @@ class PolicySettings(EpochSettings):
     spare_reward: Share = 0.3  # for a whole group with sentences to spare; with none it is 1
     multi_share: Annotated[Number, Field(gt=0, lt=1)] = 0.09  # as in FEVER's own dev set
     seeds: list[Seed] = Field([0, 1, 2], min_length=1)  # they share the selector and the reader
+
+
+class ClaimSetSettings(Section):
+    """Tuning FEVER's systems on other claims. What it does not name is as on FEVER."""
+
+    pages: Count = 5
+    sentences: Count = 16
+    policy_share: Annotated[Number, Field(gt=0, le=0.45)] = 0.25  # of the training topics
+    dev_share: Annotated[Number, Field(gt=0, le=0.45)] = 0.15
+    max_tokens: Annotated[int, Field(ge=16)] = 256
+    encoder_examples: Count = 1200
+    agent_epochs: Count = 8
+    selector_examples: Count = 4000
+    reader_examples: Count = 1200
+    max_evidence: Annotated[int, Field(ge=1, le=5, strict=True)] = 3
+    hop_sentences: Count = 6
+    seed: Seed = 0
+
+
+class SciFactSettings(ClaimSetSettings):
+    key = "scifact"
+
+
+class WiceSettings(ClaimSetSettings):
+    key = "wice"
+    sentences: Count = 10
+    policy_share: Annotated[Number, Field(gt=0, le=0.45)] = 0.35
+    dev_share: Annotated[Number, Field(gt=0, le=0.45)] = 0.2
+    selector_examples: Count = 2400
+    reader_examples: Count = 600
+    max_evidence: Annotated[int, Field(ge=1, le=5, strict=True)] = 4
+
+
+CLAIM_SETS = {section.key: section for section in (SciFactSettings, WiceSettings)}

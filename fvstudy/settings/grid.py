@@ -6,7 +6,9 @@ from pydantic import Field, field_validator, model_validator
 
 from fvstudy.settings.base import Count, Positive, Section, Seed
 from fvstudy.settings.evidence import AgentName
-from fvstudy.settings.transfer import PLAIN, Domain, Scheme, SelectedRun, system_name
+from fvstudy.settings.transfer import MIX, PLAIN, Domain, Scheme, SelectedRun, system_name
+
+ClaimSet = Literal["scifact", "wice"]
 
 
 class ClassifierRun(Section):
@@ -25,13 +27,18 @@ class GridSettings(Section):
     agents: list[str] = Field(min_length=1)
     agent_seeds: list[Seed] = Field(min_length=1)
     verifiers: list[Literal["precise"]] = Field(max_length=1)  # [] leaves out its costly stages
+    claim_sets: list[ClaimSet] = Field([])
+    agent_sets: list[ClaimSet] = Field([])  # the same, if `agents` has T-A
+    verifier_sets: list[ClaimSet] = Field([])  # the same, if there is a verifier
     schemes: list[Scheme] = Field(min_length=1)
     classifiers: dict[str, ClassifierRun] = Field(min_length=1)
     sweep_sources: list[Domain] = Field([])
     sweep_weights: list[Count | Positive] = Field([])  # 3 stays 3, as DVC names its stage
     selected: list[str] = Field([])
     students: list[str] = Field([])  # the `ts` runs of `selected`; dvc.yaml cannot pick them out
-    kept: list[str] = Field([], max_length=1)  # the one of `selected` that goes to models/
+    kept: list[str] = Field([], max_length=1)  # `mix`, or one of `selected`: it goes to models/
+    mixes: list[Literal["mix"]] = Field([], max_length=1)  # [mix] if that is kept
+    untrained: list[Literal["pretrained", "default"]] = Field([])
 
     @property
     def sources(self) -> list[str]:
@@ -59,12 +66,12 @@ class GridSettings(Section):
                 raise ValueError(f'{name} needs {needed}, not "{run.text}"')
             if name != run.name:
                 raise ValueError(f"by its values, {name} must be named {run.name}")
-        if taken := {PLAIN, "whole", "probes"}.intersection(self.schemes):
+        if taken := {PLAIN, "whole", "training", "probes"}.intersection(self.schemes):
             raise ValueError(f'the study itself uses the name "{min(taken)}"; rename the scheme')
         for name in self.selected:
             SelectedRun.parse(name)
         if self.selected and not self.verifiers:
             raise ValueError("the selected runs need the selector; set verifiers to [precise]")
-        if not set(self.kept) <= set(self.selected):
-            raise ValueError(f"kept names {self.kept[0]}, which is not among the selected runs")
+        if not set(self.kept) <= {MIX, *self.selected}:
+            raise ValueError(f"kept names {self.kept[0]}, which is not mix or a selected run")
         return self

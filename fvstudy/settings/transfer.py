@@ -9,17 +9,21 @@ from fvstudy.settings.base import (
     Count,
     EpochSettings,
     NonNegative,
+    Number,
     Positive,
     Section,
     Seed,
     Share,
     TrainingSettings,
 )
+from fvstudy.settings.data import PublicSet
 
 Domain = str  # fever, fnc, or a name in own.pairs
 PaperScheme = Literal["oa-ner", "oa-ner+ss", "figer"]  # those that a stored model can apply
 Scheme = Annotated[str, Field(pattern="^[a-z][a-z0-9_+-]*$")]  # any that notebook 25 defines
 PLAIN: Final = "plain"  # the text of a model that reads no masks
+MIX: Final = "mix"  # the source of the classifier that learns from several
+BASE_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -118,8 +122,9 @@ class RelatednessSettings(Section):
     odds: dict[str, Positive] = Field(default={})  # by source: of related, before a pair is seen
 
 
-class SelectedSettings(TrainingSettings):
-    key = "selected"
+class StanceReaderSettings(TrainingSettings):
+    """Tuning the reader of our classifier, and what it is shown."""
+
     model: str = "cross-encoder/nli-deberta-v3-xsmall"
     max_tokens: Annotated[int, Field(ge=16)] = 128
     examples: Count = 2400
@@ -130,6 +135,36 @@ class SelectedSettings(TrainingSettings):
     shortlist: Count = 5  # the best sentences by word overlap go to the selector...
     sentences: Count = 3  # ...and its best to the reader
     hearsay: bool = False  # in a new domain, a hedged `agree` counts half as `discuss`
+
+
+class SelectedSettings(StanceReaderSettings):
+    key = "selected"
     dev_pairs: Count = 400
     scheme: PaperScheme = "figer"  # the student's
     supervised_weight: Positive = 1.0
+
+
+class MixSettings(StanceReaderSettings):
+    key = "mix"
+    model: str = BASE_NLI
+    max_tokens: Annotated[int, Field(ge=16)] = 320
+    examples: Count = 5800
+    learning_rate: Positive = 0.00004
+    dropout: Share = 0.0
+    evaluations: Count = 1
+    shortlist: Count = 12
+    sentences: Count = 5
+    hearsay: bool = True
+    shares: dict[PublicSet, Positive] = Field(  # of the examples that are not contrastive
+        default={"vitaminc": 0.52, "healthver": 0.31, "scifact": 0.115, "wice": 0.055}, min_length=1
+    )
+    contrastive_share: Annotated[Number, Field(ge=0, lt=1)] = 0.28
+    dev_pairs: Count = 75  # of each of those sets
+    calibrate_on: PublicSet = "covidfact"  # best one that it does not train on
+    seed: Seed = 0
+
+
+class PretrainedSettings(Section):
+    key = "pretrained"
+    model: str = BASE_NLI
+    max_tokens: Annotated[int, Field(ge=128)] = 512  # of a window, with the claim

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import model_validator
 
 from fvstudy.settings.base import Place, RuntimeSettings
-from fvstudy.settings.data import DataSettings, OwnSettings
+from fvstudy.settings.data import DataSettings, OwnSettings, PublicSettings
 from fvstudy.settings.evidence import (
     AgentSettings,
     BeamSettings,
@@ -13,15 +13,20 @@ from fvstudy.settings.evidence import (
     PolicySettings,
     ReaderSettings,
     RetrieveSettings,
+    SciFactSettings,
     SelectorSettings,
     TreeSettings,
+    WiceSettings,
 )
 from fvstudy.settings.grid import GridSettings
 from fvstudy.settings.transfer import (
+    MIX,
     PLAIN,
     ClassifierSettings,
     MaskSettings,
+    MixSettings,
     PairsSettings,
+    PretrainedSettings,
     ProbeSettings,
     RelatednessSettings,
     SelectedRun,
@@ -47,6 +52,8 @@ class Settings(Place):
     pairs: PairsSettings
     mask: MaskSettings
     # Sections with a default are those that a params.yaml may lack.
+    scifact: SciFactSettings = SciFactSettings()
+    wice: WiceSettings = WiceSettings()
     supersenses: SupersenseSettings = SupersenseSettings()
     typer: TyperSettings = TyperSettings()
     probe: ProbeSettings = ProbeSettings()
@@ -55,6 +62,9 @@ class Settings(Place):
     zero_shot: ZeroShotSettings = ZeroShotSettings()
     relatedness: RelatednessSettings = RelatednessSettings()
     selected: SelectedSettings = SelectedSettings()
+    public: PublicSettings = PublicSettings()
+    mix: MixSettings = MixSettings()
+    pretrained: PretrainedSettings = PretrainedSettings()
     own: OwnSettings = OwnSettings()
     grid: GridSettings
 
@@ -67,6 +77,9 @@ class Settings(Place):
         return {
             "schemes": list(dict.fromkeys([*grid.schemes, *read])),
             "students": [run for run in grid.selected if SelectedRun.parse(run).method == "ts"],
+            "mixes": [run for run in grid.kept if run == MIX],
+            "agent_sets": list(grid.claim_sets) if "T-A" in grid.agents else [],
+            "verifier_sets": list(grid.claim_sets) if grid.verifiers else [],
         }
 
     @model_validator(mode="after")
@@ -77,4 +90,15 @@ class Settings(Place):
                 raise ValueError(f'grid names the source "{source}", which is not one of {known}')
         if self.own.claims and not self.grid.verifiers:
             raise ValueError("own.claims need the verifier; set grid.verifiers to [precise]")
+        return self
+
+    @model_validator(mode="after")
+    def _public_sets_are_there(self) -> Self:
+        if both := set(self.own.pairs).intersection(self.public.sets):
+            raise ValueError(f"own.pairs and public.sets both name {min(both)}; rename yours")
+        absent = {*self.mix.shares, self.mix.calibrate_on}.difference(self.public.sets)
+        if absent and MIX in self.grid.kept:
+            raise ValueError(f"mix needs {min(absent)}; add it to public.sets")
+        if lacking := [name for name in self.grid.claim_sets if name not in self.public.sets]:
+            raise ValueError(f"grid.claim_sets needs {lacking[0]}; add it to public.sets")
         return self

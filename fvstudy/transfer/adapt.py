@@ -1,6 +1,5 @@
 """Tunes and calibrates a classifier on a user's labelled pairs."""
 
-import shutil
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,19 +11,14 @@ from fvstudy.data.records import FEVER_LABEL, Pair, Stance
 from fvstudy.data.topics import topics
 from fvstudy.errors import StudyError
 from fvstudy.models import defaults
-from fvstudy.models.bag_of_words import BagOfWords
-from fvstudy.models.classifier import TextClassifier
-from fvstudy.models.freezing import freeze_below
-from fvstudy.models.ranking import SELECTOR, start_selector
-from fvstudy.models.runtime import Runtime
-from fvstudy.scoring.calibration import calibration_error, fit_temperature
+from fvstudy.scoring.calibration import calibration_error
 from fvstudy.scoring.pairs import score_labels
-from fvstudy.settings import PLAIN, RelatednessSettings, SelectedSettings
-from fvstudy.storage import read_manifest
-from fvstudy.transfer.classifier import CLASSIFIER, RELATED, SelectedModel, saving_classifier
+from fvstudy.settings import PLAIN, StanceReaderSettings
+from fvstudy.transfer.classifier import CLASSIFIER, SelectedModel, start_stance_reader
 from fvstudy.transfer.classify import Classifier
 from fvstudy.transfer.labels import gold_labels
-from fvstudy.transfer.training import STANCE_CLASSIFIER, train_classifier
+from fvstudy.transfer.training import train_classifier
+from fvstudy.transfer.tuning import calibrate, save_tuned
 
 HELD_OUT_SHARE, MOST_HELD_OUT, FEWEST_PAIRS = 0.2, 400, 30
 EPOCHS, TOKENS = 3, 140_000  # training ends at the first of these
@@ -88,7 +82,7 @@ def adapt(
     tokens = np.mean(
         [len(one["input_ids"]) for one in parts.reader.tokenize([p.texts for p in shown])]
     )
-    settings = SelectedSettings(
+    settings = StanceReaderSettings(
         model=str(model / "reader") if model else defaults.READER,
         max_tokens=parts.reader.max_tokens,
         examples=examples or int(min(EPOCHS * len(train), TOKENS / tokens)),
@@ -100,19 +94,12 @@ def adapt(
         sentences=parts.sentences,
         hearsay=parts.hearsay and not in_stances,
     )
-    reader = TextClassifier.start(settings, RELATED, runtime, seed, True, claim_first=False)
-    freeze_below(reader.model, settings.frozen_layers or 0)
+    reader = start_stance_reader(settings, PLAIN, runtime, seed)  # a student has its tokens already
     train_classifier(reader, shown, shown_dev[:1], settings, seed)  # scored once, so no choice
-    targets = [min(list(Stance).index(pair.label), len(RELATED) - 1) for pair in shown_dev]
-    logits = reader.logits([pair.texts for pair in shown_dev], "calibrate")
-    reader.temperature = fit_temperature(logits.numpy(), np.array(targets))
+    calibrate(reader, shown_dev)
 
     folder = folder / CLASSIFIER if folder.exists() else folder  # which may hold a user's files
-    with saving_classifier(folder, settings, "adapt", even_stances=False) as draft:
-        text = read_manifest(model / "reader", STANCE_CLASSIFIER)["text"] if model else PLAIN
-        reader.save(draft / "reader", STANCE_CLASSIFIER, settings, text=text)
-        BagOfWords.fit(train).save(draft / "wording.safetensors")
-        _keep_other_parts(parts, model, draft)
+    save_tuned(folder, reader, settings, "adapt", train, model)
     return before, score_classifier(Classifier(folder), dev, labels), len(train), len(dev)
 
 
@@ -120,14 +107,3 @@ def _as_shown(pairs: Sequence[Pair], parts: SelectedModel) -> list[Pair]:
     chosen = zip(pairs, parts.choose([pair.texts for pair in pairs]), strict=True)
     shown = [replace(pair, evidence=" ".join(sentences)) for pair, sentences in chosen]
     return parts.masker.pairs(shown) if parts.masker else shown
-
-
-def _keep_other_parts(parts: SelectedModel, model: Path | None, draft: Path) -> None:
-    if model is None:
-        parts.relatedness.save(draft / "relatedness", RelatednessSettings())
-        start_selector(defaults.SELECTOR, Runtime()).save(
-            draft / "selector", SELECTOR, defaults.SELECTOR
-        )
-        return
-    for name in ("relatedness", "selector", *(["taggers"] if parts.masker else [])):
-        shutil.copytree(model / name, draft / name)

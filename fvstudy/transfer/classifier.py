@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fvstudy.data.ranges import with_values_for_ranges
 from fvstudy.data.records import STANCES, Stance, Texts
 from fvstudy.models.bag_of_words import BagOfWords
 from fvstudy.models.classifier import TextClassifier
@@ -15,7 +16,7 @@ from fvstudy.models.embedder import Embedder
 from fvstudy.models.freezing import TrainableRows, freeze_below
 from fvstudy.models.ranking import SELECTOR, choose_sentences
 from fvstudy.models.runtime import Runtime
-from fvstudy.settings import PLAIN, RelatednessSettings, SelectedSettings
+from fvstudy.settings import PLAIN, RelatednessSettings, StanceReaderSettings
 from fvstudy.storage import read_manifest, versioned_folder
 from fvstudy.transfer.hearsay import doubt_hearsay
 from fvstudy.transfer.labels import Labels, labels_of
@@ -25,7 +26,7 @@ from fvstudy.transfer.training import STANCE_CLASSIFIER, add_id_tokens
 
 CLASSIFIER = "classifier"
 RELATED = STANCES[:-1]
-DEFAULT = SelectedSettings(model=READER, max_tokens=256, shortlist=12, sentences=6)
+DEFAULT = StanceReaderSettings(model=READER, max_tokens=256, shortlist=12, sentences=6)
 # Fitted by notebook 31, from FEVER in the `quick` profile.
 DEFAULT_RELATEDNESS = [19.154, 4.362, -5.448]
 
@@ -37,7 +38,7 @@ def default_relatedness(runtime: Runtime) -> Relatedness:
 
 
 def start_stance_reader(
-    settings: SelectedSettings, text: str, runtime: Runtime, seed: int
+    settings: StanceReaderSettings, text: str, runtime: Runtime, seed: int
 ) -> TextClassifier:
     """An NLI model keeps its head, whose outputs are the three related stances."""
     reader = TextClassifier.start(settings, RELATED, runtime, seed, True, claim_first=False)
@@ -73,7 +74,7 @@ class Parts(NamedTuple):
 
 @contextmanager
 def saving_classifier(
-    folder: Path, settings: SelectedSettings, source: str, even_stances: bool = True
+    folder: Path, settings: StanceReaderSettings, source: str, even_stances: bool = True
 ) -> Iterator[Path]:
     """Gives the folder for its parts, which `SelectedModel.load` names."""
     details = {"shortlist": settings.shortlist, "sentences": settings.sentences, "source": source}
@@ -89,7 +90,7 @@ class SelectedModel(NamedTuple):
     reader: TextClassifier
     masker: Masker | None
     bag_of_words: BagOfWords | None
-    shortlist: int  # these three are as in SelectedSettings
+    shortlist: int  # these three are as in StanceReaderSettings
     sentences: int
     hearsay: bool
     even_stances: bool = True  # it learnt from four even stances, and not from three labels
@@ -148,7 +149,7 @@ class SelectedModel(NamedTuple):
     def stances(self, pairs: Sequence[Texts], shown: Sequence[str]) -> np.ndarray:
         """[pairs, RELATED], from each claim and the passage shown for it, if any."""
         rows = [row for row, passage in enumerate(shown) if passage]
-        texts = [(pairs[row][0], shown[row]) for row in rows]
+        texts = [(with_values_for_ranges(pairs[row][0], shown[row]), shown[row]) for row in rows]
         stances = np.full((len(pairs), len(RELATED)), 1 / len(RELATED))
         stances[rows] = self.reader.probabilities(self.masker(texts) if self.masker else texts)
         return stances

@@ -103,3 +103,9 @@ class Classifier:
                 Classification(label, dict(zip(names, whole.tolist(), strict=True)), sentences)
             )
         return answers
+
+
+def as_a_user_would(classifier: Classifier, pairs: Sequence[Texts]) -> np.ndarray:
+    """[pairs, LABELS]. A pair that is refused counts as NOT ENOUGH INFO."""
+    answers = classifier.classify(pairs, "fever")
+    return np.array([list(answer.probabilities.values()) or [0, 0, 1] for answer in answers])

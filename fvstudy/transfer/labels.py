@@ -7,6 +7,8 @@ import numpy as np
 from fvstudy.data.records import (
     DOMAIN_LABELS,
     FEVER_LABEL,
+    LABELS,
+    NOT_SUPPORTED,
     STANCES,
     Pair,
     PairPrediction,
@@ -22,6 +24,8 @@ def labels_of(domain: Labels) -> Sequence[str]:
 
 
 def in_domain(stance: Stance, domain: Labels) -> str:
+    if NOT_SUPPORTED in labels_of(domain) and stance != Stance.AGREE:
+        return NOT_SUPPORTED
     return stance if Stance.UNRELATED in labels_of(domain) else FEVER_LABEL[stance]
 
 
@@ -36,6 +40,8 @@ def label_probabilities(probabilities: np.ndarray, domain: Labels) -> np.ndarray
     give NOT ENOUGH INFO twice the prior of the other labels.
     """
     labels = labels_of(domain)
+    if NOT_SUPPORTED in labels:
+        return label_probabilities(probabilities, LABELS) @ [[1, 0], [0, 1], [0, 1]]
     belongs = np.array([[in_domain(s, domain) == label for label in labels] for s in STANCES])
     means = probabilities @ (belongs / belongs.sum(0)) + np.finfo(np.float32).tiny
     return means / means.sum(1, keepdims=True)
@@ -44,6 +50,8 @@ def label_probabilities(probabilities: np.ndarray, domain: Labels) -> np.ndarray
 def likeliest(probabilities: np.ndarray, domain: Labels) -> list[str]:
     """Of the domain's labels. A tie goes to the last, which commits to least."""
     labels = labels_of(domain)[::-1]
+    if NOT_SUPPORTED in labels:  # as a user would read an answer in three labels
+        return [y if y in labels else NOT_SUPPORTED for y in likeliest(probabilities, LABELS)]
     return [labels[i] for i in label_probabilities(probabilities, domain)[:, ::-1].argmax(1)]
 
 

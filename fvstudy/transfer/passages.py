@@ -10,13 +10,13 @@ from fvstudy.data.records import Pair, Stance
 from fvstudy.data.words import overlap
 from fvstudy.models.classifier import TextClassifier
 from fvstudy.models.ranking import choose_sentences
-from fvstudy.settings import SelectedSettings
+from fvstudy.settings import StanceReaderSettings
 
 ASIDE_OVERLAP, ASIDE_WORDS = 0.25, 8  # at most so much of the claim, in more than so many words
 
 
 def as_shown(
-    pairs: Sequence[Pair], selector: TextClassifier, settings: SelectedSettings
+    pairs: Sequence[Pair], selector: TextClassifier, settings: StanceReaderSettings
 ) -> list[Pair]:
     texts = [pair.texts for pair in pairs]
     chosen = choose_sentences(texts, selector, settings.shortlist, settings.sentences)

@@ -121,6 +121,34 @@ policy:
   multi_share: 0.09
   seeds: [0, 1, 2]
 
+scifact:
+  pages: 5
+  sentences: 32
+  policy_share: 0.25
+  dev_share: 0.15
+  max_tokens: 256
+  encoder_examples: 4000
+  agent_epochs: 30
+  selector_examples: 8000
+  reader_examples: 4000
+  max_evidence: 3
+  hop_sentences: 12
+  seed: 0
+
+wice:
+  pages: 5
+  sentences: 24
+  policy_share: 0.35
+  dev_share: 0.2
+  max_tokens: 256
+  encoder_examples: 3000
+  agent_epochs: 30
+  selector_examples: 4800
+  reader_examples: 2000
+  max_evidence: 5
+  hop_sentences: 12
+  seed: 0
+
 pairs:
   train: null
   dev: null
@@ -205,6 +233,34 @@ selected:
   scheme: figer
   supervised_weight: 1.0
 
+public:
+  sets: [scifact, healthver, covidfact, vitaminc, wice]
+  test: 1000
+
+mix:
+  model: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
+  max_tokens: 320
+  examples: 12000
+  batch_size: 16
+  learning_rate: 4.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 1
+  frozen_layers: null
+  shortlist: 12
+  sentences: 5
+  hearsay: true
+  shares: {vitaminc: 0.52, healthver: 0.31, scifact: 0.115, wice: 0.055}
+  contrastive_share: 0.28
+  dev_pairs: 300
+  calibrate_on: covidfact
+  seed: 0
+
+pretrained:
+  model: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
+  max_tokens: 512
+
 own:
   pairs: {}
   claims: {}
@@ -213,12 +269,17 @@ grid:
   agents: [T-A, T-T, BiLSTM-A, BiLSTM-T]
   agent_seeds: [0, 1, 2]
   verifiers: [precise]
+  claim_sets: [scifact, wice]
+  agent_sets: [scifact, wice]
+  verifier_sets: [scifact, wice]
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever, fnc]
   sweep_weights: [0.0875, 0.5, 3]
   selected: [lex-fever-0, lex-fnc-0, ts-fever-0, ts-fnc-0]
   students: [ts-fever-0, ts-fnc-0]
-  kept: [lex-fever-0]
+  kept: [mix]
+  mixes: [mix]
+  untrained: [pretrained, default]
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}

@@ -15,7 +15,7 @@ stages:
 
   fetch:
     cmd: fvstudy fetch
-    params: [data]
+    params: [data, public.sets]
     deps:
       - work/settings-checked
       - ${root}/fvstudy/data
@@ -277,6 +277,86 @@ stages:
         - work/notebooks/15_precise.ipynb: *cached
         - runs/precise: *in-git
 
+  claim_set:
+    foreach: ${grid.claim_sets}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/09_claim_sets.ipynb work/notebooks/09_claim_sets@${item}.ipynb
+        name=${item}
+      params: [data.folder, "${item}.pages", "${item}.sentences", "${item}.policy_share",
+        "${item}.dev_share", "${item}.seed"]
+      deps:
+        - work/code/09_claim_sets.txt
+        - ${root}/fvstudy/data
+        - ${root}/fvstudy/evidence
+        - work/sources/${item}.json
+      outs:
+        - work/claim_sets/${item}: *cached
+        - work/notebooks/09_claim_sets@${item}.ipynb: *cached
+
+  agent_elsewhere:
+    foreach: ${grid.agent_sets}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/10_agent_elsewhere.ipynb
+        work/notebooks/10_agent_elsewhere@${item}.ipynb name=${item} seed=${grid.agent_seeds[0]}
+      params: [runtime, finetune, agent, "${item}.max_tokens", "${item}.encoder_examples",
+        "${item}.agent_epochs", "${item}.seed"]
+      deps:
+        - work/code/10_agent_elsewhere.txt
+        - ${root}/fvstudy/data
+        - ${root}/fvstudy/models
+        - ${root}/fvstudy/evidence
+        - ${root}/fvstudy/scoring
+        - work/claim_sets/${item}
+        - work/encoder
+        - work/agent/T-A-${grid.agent_seeds[0]}
+        - runs/baselines
+      outs:
+        - work/claim_vectors/${item}: *cached
+        - work/notebooks/10_agent_elsewhere@${item}.ipynb: *cached
+        - runs/${item}/agent: *in-git
+
+  read_elsewhere:
+    foreach: ${grid.verifier_sets}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/17_read_elsewhere.ipynb
+        work/notebooks/17_read_elsewhere@${item}.ipynb name=${item}
+      params: [runtime, selector, reader, tree, "${item}.max_tokens", "${item}.selector_examples",
+        "${item}.reader_examples", "${item}.max_evidence", "${item}.hop_sentences"]
+      deps:
+        - work/code/17_read_elsewhere.txt
+        - ${root}/fvstudy/data
+        - ${root}/fvstudy/models
+        - ${root}/fvstudy/evidence
+        - work/claim_sets/${item}
+        - work/selector
+        - work/reader
+      outs:
+        - work/claim_trees/${item}: *cached
+        - work/notebooks/17_read_elsewhere@${item}.ipynb: *cached
+
+  precise_elsewhere:
+    foreach: ${grid.verifier_sets}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/18_precise_elsewhere.ipynb
+        work/notebooks/18_precise_elsewhere@${item}.ipynb name=${item}
+      params: [policy]
+      deps:
+        - work/code/18_precise_elsewhere.txt
+        - ${root}/fvstudy/data
+        - ${root}/fvstudy/models
+        - ${root}/fvstudy/evidence
+        - ${root}/fvstudy/scoring
+        - work/claim_sets/${item}
+        - work/claim_trees/${item}
+        - work/policy
+      outs:
+        - work/notebooks/18_precise_elsewhere@${item}.ipynb: *cached
+        - runs/${item}/precise: *in-git
+
   own_claims:
     foreach: ${own.claims}
     do:
@@ -318,19 +398,19 @@ stages:
   pairs:
     cmd: >-
       fvstudy stage ${root}/notebooks/21_pairs.ipynb work/notebooks/21_pairs.ipynb
-    params: [data, pairs, own.pairs]
+    params: [data, pairs, public, own.pairs]
     deps:
       - work/code/21_pairs.txt
       - ${root}/fvstudy/data
       - ${root}/fvstudy/evidence
       - ${root}/fvstudy/transfer
-      - work/sources/fever-symmetric.json
-      - work/sources/climate-fever.json
+      - work/sources
       - work/data
       - work/index
     outs:
       - work/pairs/plain: *cached
       - work/pairs/whole: *cached
+      - work/pairs/training: *cached
       - work/notebooks/21_pairs.ipynb: *cached
       - runs/gold/pairs: *in-git
 
@@ -451,7 +531,7 @@ stages:
   rivals:
     cmd: >-
       fvstudy stage ${root}/notebooks/28_rivals.ipynb work/notebooks/28_rivals.ipynb
-    params: [runtime, zero_shot, own.pairs]
+    params: [runtime, zero_shot, public.sets, own.pairs]
     deps:
       - work/code/28_rivals.txt
       - ${root}/fvstudy/data
@@ -459,6 +539,7 @@ stages:
       - ${root}/fvstudy/transfer
       - work/pairs/plain
       - work/pairs/whole
+      - work/pairs/training
     outs:
       - work/notebooks/28_rivals.ipynb: *cached
       - runs/majority: *in-git
@@ -470,7 +551,7 @@ stages:
       cmd: >-
         fvstudy stage ${root}/notebooks/29_answer.ipynb work/notebooks/29_answer@${key}.ipynb
         name=${key}
-      params: [runtime, own.pairs]
+      params: [runtime, public.sets, own.pairs]
       deps:
         - work/code/29_answer.txt
         - ${root}/fvstudy/data
@@ -512,7 +593,7 @@ stages:
         - ${root}/fvstudy/models
         - ${root}/fvstudy/transfer
         - ${root}/fvstudy/scoring
-        - work/pairs/whole
+        - work/pairs/training
         - work/selector
         - work/taggers/${item}
       outs:
@@ -526,7 +607,7 @@ stages:
       cmd: >-
         fvstudy stage ${root}/notebooks/32_classify.ipynb work/notebooks/32_classify@${item}.ipynb
         name=${item}
-      params: [runtime, selected, own.pairs]
+      params: [runtime, selected, public.sets, own.pairs]
       deps:
         - work/code/32_classify.txt
         - ${root}/fvstudy/data
@@ -539,6 +620,61 @@ stages:
       outs:
         - work/notebooks/32_classify@${item}.ipynb: *cached
         - runs/classify/${item}: *in-git
+
+  mix:
+    foreach: ${grid.mixes}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/33_mix.ipynb work/notebooks/33_mix.ipynb
+      params: [runtime, data.folder, mix]
+      deps:
+        - work/code/33_mix.txt
+        - ${root}/fvstudy/data
+        - ${root}/fvstudy/models
+        - ${root}/fvstudy/transfer
+        - ${root}/fvstudy/scoring
+        - work/sources
+      outs:
+        - work/selected/mix: *cached
+        - work/notebooks/33_mix.ipynb: *cached
+        - runs/mix: *in-git
+
+  kept:
+    foreach: ${grid.mixes}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/34_checkers.ipynb work/notebooks/34_checkers@kept.ipynb
+        name=kept
+      params: [runtime, public.sets]
+      deps:
+        - work/code/34_checkers.txt
+        - ${root}/fvstudy/data
+        - ${root}/fvstudy/models
+        - ${root}/fvstudy/transfer
+        - ${root}/fvstudy/scoring
+        - work/pairs/whole
+        - work/selected/mix
+      outs:
+        - work/notebooks/34_checkers@kept.ipynb: *cached
+        - runs/checkers/kept: *in-git
+
+  untrained:
+    foreach: ${grid.untrained}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/34_checkers.ipynb work/notebooks/34_checkers@${item}.ipynb
+        name=${item}
+      params: [runtime, public.sets, pretrained]
+      deps:
+        - work/code/34_checkers.txt
+        - ${root}/fvstudy/data
+        - ${root}/fvstudy/models
+        - ${root}/fvstudy/transfer
+        - ${root}/fvstudy/scoring
+        - work/pairs/whole
+      outs:
+        - work/notebooks/34_checkers@${item}.ipynb: *cached
+        - runs/checkers/${item}: *in-git
 
   keep:
     foreach: ${grid.kept}

@@ -121,6 +121,34 @@ policy:
   multi_share: 0.3
   seeds: [0]
 
+scifact:
+  pages: 5
+  sentences: 16
+  policy_share: 0.25
+  dev_share: 0.15
+  max_tokens: 256
+  encoder_examples: 1200
+  agent_epochs: 8
+  selector_examples: 4000
+  reader_examples: 1200
+  max_evidence: 3
+  hop_sentences: 6
+  seed: 0
+
+wice:
+  pages: 5
+  sentences: 10
+  policy_share: 0.35
+  dev_share: 0.2
+  max_tokens: 256
+  encoder_examples: 1200
+  agent_epochs: 8
+  selector_examples: 2400
+  reader_examples: 600
+  max_evidence: 4
+  hop_sentences: 6
+  seed: 0
+
 pairs:
   train: 960
   dev: 100
@@ -205,6 +233,34 @@ selected:
   scheme: figer
   supervised_weight: 3.0
 
+public:
+  sets: []
+  test: 1000
+
+mix:
+  model: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
+  max_tokens: 320
+  examples: 5800
+  batch_size: 16
+  learning_rate: 4.0e-5
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.0
+  evaluations: 1
+  frozen_layers: 6
+  shortlist: 12
+  sentences: 5
+  hearsay: true
+  shares: {vitaminc: 0.52, healthver: 0.31, scifact: 0.115, wice: 0.055}
+  contrastive_share: 0.28
+  dev_pairs: 75
+  calibrate_on: covidfact
+  seed: 0
+
+pretrained:
+  model: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
+  max_tokens: 512
+
 own:
   pairs: {}
   claims: {}
@@ -213,12 +269,17 @@ grid:
   agents: [T-A, BiLSTM-T]
   agent_seeds: [0]
   verifiers: [precise]
+  claim_sets: []
+  agent_sets: []
+  verifier_sets: []
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever]
   sweep_weights: [3]
   selected: [lex-fever-0, ts-fever-0]
   students: [ts-fever-0]
   kept: [lex-fever-0]
+  mixes: []
+  untrained: []
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}

@@ -1,0 +1,44 @@
+"""An NLI model as it comes, on evidence of any length."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fvstudy.data.records import Texts
+from fvstudy.models.classifier import TextClassifier
+
+OVERLAP = 64  # tokens
+CLOSE = 0.4  # in log-probability; several times what bf16 gets wrong
+
+
+def in_windows(
+    model: TextClassifier, pairs: Sequence[Texts], rough: TextClassifier | None = None
+) -> np.ndarray:
+    """[pairs, NLI]. All of the evidence is read, and the window that is least neutral answers.
+
+    `rough` is the same model in less precision. `model` then reads only what could change a label.
+    """
+    windows = []
+    for claim, evidence in pairs:
+        text = " ".join(evidence.split())
+        spans = model.tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )["offset_mapping"] or [(0, 0)]
+        size = max(model.max_tokens - model.count_tokens(claim) - 4, model.max_tokens // 2)
+        overlap = min(OVERLAP, size // 2)
+        starts = range(0, max(1, len(spans) - overlap), size - overlap)
+        windows.append([(claim, text[spans[at][0] : spans[at:][:size][-1][1]]) for at in starts])
+    texts = [window for some in windows for window in some]
+    found = (rough or model).probabilities(texts)
+    parts = np.split(np.arange(len(texts)), np.cumsum([len(some) for some in windows])[:-1])
+    if rough and (again := [row for rows in parts for row in rows[_in_doubt(found[rows])]]):
+        found[again] = model.probabilities([texts[row] for row in again])
+    return np.array([found[rows[found[rows, 2].argmin()]] for rows in parts])
+
+
+def _in_doubt(windows: np.ndarray) -> np.ndarray:
+    """Those that may be the least neutral, if they leave more than one label possible."""
+    logs = np.log(windows)
+    may_answer = logs[:, 2] <= logs[:, 2].min() + CLOSE
+    may_win = logs >= logs.max(1, keepdims=True) - CLOSE
+    return may_answer & (may_win[may_answer].any(0).sum() > 1)
