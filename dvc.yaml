@@ -329,6 +329,7 @@ stages:
         - ${root}/fvstudy/data
         - ${root}/fvstudy/models
         - ${root}/fvstudy/evidence
+        - ${root}/fvstudy/scoring
         - work/claim_sets/${item}
         - work/selector
         - work/reader
@@ -711,6 +712,7 @@ stages:
       - ${root}/fvstudy/data
       - ${root}/fvstudy/models
       - ${root}/fvstudy/evidence
+      - ${root}/fvstudy/scoring
       - ${root}/fvstudy/report
       - ${root}/reports/${profile}/results.csv
       - ${root}/reports/${profile}/systems.csv

@@ -4,13 +4,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from fvstudy.data.fever import prediction_of
 from fvstudy.data.records import LABELS, Claim, Label, Sentence, SentenceId
+from fvstudy.data.rows import read_rows
 from fvstudy.evidence.cases import Case
 from fvstudy.evidence.vectors import Vectors
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "fvstudy/data/sample"
 FEVER_SAMPLE, FNC_SAMPLE = SAMPLE / "fever-sample", SAMPLE / "fnc-sample"
+
+
+def read_predictions(path):
+    return list(map(prediction_of, read_rows(Path(path), ["id", "predicted_label"])))
 
 
 def line(number):

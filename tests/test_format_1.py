@@ -101,7 +101,12 @@ def test_the_settings(format_1):
     assert after == Settings.read(format_1 / "params.yaml").model_dump()
     assert (after["data"].pop("fever"), after["grid"].pop("students")) == ("auto", ["ts-fnc-0"])
     assert after["retrieve"].pop("test_claims") is None
-    assert after == before
+    # What is new asks for no data and no run.
+    assert after.pop("public")["sets"] == []
+    for name in ("mixes", "untrained", "claim_sets", "agent_sets", "verifier_sets"):
+        assert after["grid"].pop(name) == []
+    assert set(after) - set(before) == {"mix", "pretrained", "scifact", "wice"}
+    assert {name: after[name] for name in before} == before
 
 
 def test_a_run_opens_whole_and_is_saved_as_one_file(format_1, tmp_path):

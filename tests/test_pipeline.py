@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 
 from fvstudy import Classifier, Verifier, delex
 from fvstudy.cli import main
-from fvstudy.data.fever import read_claims, read_predictions
+from fvstudy.data.fever import read_claims
 from fvstudy.data.files import files_in
 from fvstudy.data.records import PUBLIC_LABELS, Pair, PairPrediction, Prediction
 from fvstudy.models.hub import REVISIONS
@@ -28,7 +28,7 @@ from fvstudy.storage import MANIFEST, load_records
 from fvstudy.study import Study
 from fvstudy.transfer.schemes import Masker, find_taggers
 from tests.browser import DESKTOP, PHONE, as_cloned, chromium, faults
-from tests.helpers import FEVER_SAMPLE
+from tests.helpers import FEVER_SAMPLE, read_predictions
 from tests.installed import editing, init, shell, snippets, stages_run
 from tests.notebook import as_in_jupyterlab
 from tests.own_data import add_own_data

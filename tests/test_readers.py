@@ -3,13 +3,13 @@ import zipfile
 
 import pytest
 
-from fvstudy.data.fever import read_claims, read_predictions, readable
+from fvstudy.data.fever import read_claims, readable
 from fvstudy.data.fnc import read_fnc, read_stances
 from fvstudy.data.given import read_user_claims
 from fvstudy.data.records import LABELS, STANCES, Label, Page, SentenceId
 from fvstudy.data.wikipedia import read_pages
 from fvstudy.errors import StudyError
-from tests.helpers import FEVER_SAMPLE, FNC_SAMPLE, write_jsonl
+from tests.helpers import FEVER_SAMPLE, FNC_SAMPLE, read_predictions, write_jsonl
 
 COMPOSED, DECOMPOSED = "Orl\u00e9ans", "Orle\u0301ans"
 CLAIM = {"id": 7, "claim": "A city.", "label": "SUPPORTS", "evidence": [[[1, 2, DECOMPOSED, 0]]]}

@@ -93,5 +93,10 @@ def test_calibration():
     assert calibration_error(
         np.array([0.95, 0.95, 0.55, 1]), np.array([1, 0, 1, 1])
     ) == pytest.approx((0.9 + 0.45) / 4)
-    logits, targets = np.array([[4.0, 0]] * 4), np.array([0, 0, 0, 1])
-    assert fit_temperature(logits, targets) == pytest.approx(4 / np.log(3), abs=1e-3)
+    logits, is_right = np.array([[4.0, 0]] * 4), np.eye(2, dtype=bool)[[0, 0, 0, 1]]
+    assert fit_temperature(logits, is_right) == pytest.approx(4 / np.log(3), abs=1e-3)
+
+
+def test_a_temperature_is_fitted_to_the_sum_of_the_labels_that_are_right():
+    logits, is_right = np.array([[4.0, 0, 0]] * 4), np.array([[1, 0, 0]] * 3 + [[0, 1, 1]], bool)
+    assert fit_temperature(logits, is_right) == pytest.approx(4 / np.log(6), abs=1e-3)

@@ -30,9 +30,7 @@ def edited(tmp_path, old="", new="", profile="params.yaml"):
 def test_a_profile_spells_out_every_setting_so_that_dvc_can_set_it(path):
     settings = Settings.read(path)
     assert settings.model_dump() == YAML(typ="safe").load(path)
-    assert settings.implied_grid == settings.grid.model_dump(
-        include={"schemes", "students", "mixes"}
-    )
+    assert settings.implied_grid == settings.grid.model_dump(include=set(settings.implied_grid))
 
 
 @pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.parent.name)

@@ -11,12 +11,11 @@ from datasets import Dataset
 from fvstudy import Verifier, index_corpus
 from fvstudy.cli import main
 from fvstudy.data import limits
-from fvstudy.data.fever import read_predictions
 from fvstudy.data.records import Label, Sentence, SentenceId
 from fvstudy.evidence.answers import excerpt
 from fvstudy.resuming import ROWS_AT_ONCE
 from tests.files import no_file_above, write_files
-from tests.helpers import write_jsonl
+from tests.helpers import read_predictions, write_jsonl
 from tests.learners import untrained_verifier
 
 MARKUP = "<script>alert(1)</script>"

@@ -85,10 +85,6 @@ def claim_text(row: Row) -> str:
     return nfc(check_length(row.text("claim"), CLAIM_CHARACTERS, f"{row.place}: the claim"))
 
 
-def read_predictions(path: str | Path) -> list[Prediction]:
-    return list(map(prediction_of, read_rows(Path(path), ["id", "predicted_label"])))
-
-
 def prediction_of(row: Row, needs_evidence: bool = True) -> Prediction:
     """A claim that was refused counts as NOT ENOUGH INFO."""
     is_refused = row.get("predicted_label") == REFUSED
