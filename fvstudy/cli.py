@@ -14,17 +14,28 @@ from fvstudy.errors import StudyError
 from fvstudy.pipeline.forkserver import SOCKET_VARIABLE, call_in_fork
 
 CORPUS_KINDS = "documents (text, Markdown, HTML, PDF, Word), rows with text, or FEVER's dump"
+SIDES = "an experiment, a git revision, workspace, a results.csv, a run, or a file of predictions"
+TASKS = ("fever", "fnc", "pairs", "scifact")
 
 
 def _add_user_commands(commands: Any) -> None:
     score = commands.add_parser("score", help="score predictions against a gold file")
-    score.add_argument("task", choices=["fever", "fnc", "pairs", "scifact"])
+    score.add_argument("task", choices=TASKS)
     score.add_argument("gold", type=Path, metavar="GOLD")
     score.add_argument("predictions", type=Path, metavar="PREDICTIONS")
-    score.add_argument("--json", action="store_true", help="print one JSON object")
-    score.add_argument("--by-position", action="store_true", help="the rows are in the same order")
     score.add_argument("--system", help="in a run's predictions.parquet: whose answers")
     score.add_argument("--eval", help="and on which set (by default test, or fnc)")
+
+    compare = commands.add_parser("compare", help="B's scores less A's, with a paired interval")
+    compare.add_argument("a", metavar="A", help=SIDES)
+    compare.add_argument("b", metavar="B", help="the same, to set against it")
+    compare.add_argument("--profile", default="sample", help="whose runs, in an experiment")
+    compare.add_argument(
+        "--system", action="append", default=[], help="only this one; twice for A's and B's"
+    )
+    compare.add_argument("--eval", help="the set; by default dev, or test for predictions")
+    compare.add_argument("--gold", type=Path, help="for predictions; by default the run's")
+    compare.add_argument("--task", choices=TASKS, help="as for score; by default the run's")
 
     index = commands.add_parser("index", help="index a corpus once, for verify to open at once")
     index.add_argument("corpus", type=Path, metavar="PAGES", help=CORPUS_KINDS)
@@ -58,11 +69,17 @@ def _add_user_commands(commands: Any) -> None:
         "--model", type=Path, metavar="DIR", help="models/PROFILE/taggers; else the best at hand"
     )
 
-    for command in (score, index, verify, classify, adapt, delex):
+    for command in (score, compare, index, verify, classify, adapt, delex):
         command.set_defaults(module="fvstudy.commands")
         command.add_argument("--columns", metavar="OURS=THEIRS,...", help="such as text=abstract")
     score.set_defaults(module="fvstudy.scoring.command")
-    for command in (score, adapt):
+    compare.set_defaults(module="fvstudy.report.compare")
+    for command in (score, compare):
+        command.add_argument("--json", action="store_true", help="print JSON")
+        command.add_argument(
+            "--by-position", action="store_true", help="the rows are in the same order"
+        )
+    for command in (score, compare, adapt):
         command.add_argument("--labels", metavar="THEIRS=OURS,...", help="such as true=SUPPORTS")
     for command in (verify, classify, adapt):
         command.add_argument(

@@ -148,10 +148,6 @@ def test_a_study_of_format_1_is_refused_untouched_and_its_upgrade_gives_the_same
         for root in (format_1, study)
     )
     pd.testing.assert_frame_equal(new.loc[old.index], old)
-    added = new.index.difference(old.index).unique("metric")
-    assert {metric.removesuffix("_low").removesuffix("_high") for metric in added} == {
-        "balanced_accuracy"
-    }
     assert contents(study / "models") == contents(format_1 / "models")
 
 

@@ -392,9 +392,12 @@ def test_each_variation_of_the_manual_is_one_notebook_and_a_line_of_settings(stu
         assert system in results.distinct("system")
         assert f'<th scope="row">{system}</th>' in page
 
-    show, plot = (
-        snippets("variations.md", "Compare", "sh")[0].replace("charged", "varied").splitlines()
+    compare, (show, plot) = (
+        snippets("variations.md", title, "sh")[0].replace("charged", "varied").splitlines()
+        for title in ("Compare", "See all the variations")
     )
+    compared = shell(study, compare[0].partition("#")[0] + "--system ts-figer")
+    assert re.search(r"ts-figer +fnc +fnc-dev +macro_f1 .* to [+-]\d", compared), compared
     shown = shell(study, f"{show} --md")
     assert re.search(r"\[varied\] +\| [01]", shown), shown
     assert "T-A.dev.f1" in shown

@@ -218,21 +218,28 @@ def score_pairs(run: Run, system: str, evaluation: str, gold: Run) -> Scored:
     return Scored(scored.rows + probed.rows, scored.resamples.join(probed.resamples))
 
 
+def gold_run(run: Run, evaluation: str, claims: Run, pairs: Run) -> Run:
+    """The one that holds the right answers."""
+    if run.study == "transfer":
+        return pairs
+    return run if run.study == "own" or evaluation.removesuffix("-dev") in SCORERS else claims
+
+
+def score_system(run: Run, system: str, evaluation: str, gold: Run) -> Iterator[Scored]:
+    if run.study == "transfer":
+        yield score_pairs(run, system, evaluation, gold)
+    elif run.study == "evidence" and evaluation.removesuffix("-dev") in SCORERS:
+        yield score_claim_set(run, system, evaluation)
+    elif claims := gold.table(GoldClaim, "", evaluation, GOLD):
+        data = gold.details.get("data", evaluation)
+        yield from score_claims(run, system, evaluation, claims, data)
+
+
 def score_run(run: Run, claims: Run, pairs: Run) -> Iterator[Scored]:
     """Each of its systems on each set that it answered. The other two runs hold the gold."""
     for system in run.systems:
-        for evaluation in run.evaluations(system):
-            if run.study == "transfer":
-                yield score_pairs(run, system, evaluation, pairs)
-                continue
-            if run.study == "evidence" and evaluation.removesuffix("-dev") in SCORERS:
-                yield score_claim_set(run, system, evaluation)
-                continue
-            source = run if run.study == "own" else claims
-            gold = source.table(GoldClaim, "", evaluation, GOLD)
-            data = source.details.get("data", evaluation)
-            if gold:
-                yield from score_claims(run, system, evaluation, gold, data)
+        for test in run.evaluations(system):
+            yield from score_system(run, system, test, gold_run(run, test, claims, pairs))
 
 
 def on_shared_pairs(scored: Sequence[Scored]) -> Iterator[Scored]:

@@ -159,6 +159,9 @@ def save_dev_scores(results: Results, folder: Path) -> None:
     rows = results.main().rows
     on_dev = rows[(rows["eval"] == "dev") | (rows["eval"] == rows["train"] + "-dev")]
     evidence, transfer = (on_dev[on_dev["study"] == half] for half in ("evidence", "transfer"))
+    # The score that chose a checkpoint stands in only for a run that kept no answers on dev.
+    transfer = transfer.sort_values("eval", key=lambda names: names == "dev", kind="stable")
+    transfer = transfer.drop_duplicates(["system", "train", "seed", "metric"])
     transfer = transfer.assign(system=transfer["system"] + " from " + transfer["train"])
     halves = {
         "evidence": (evidence, ["label_accuracy", "f1", "exact"]),

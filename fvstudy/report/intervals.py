@@ -20,7 +20,7 @@ WITH_INTERVALS = (
 )  # fmt: skip
 
 
-def _over_seeds(seeds: Sequence[Scored], metric: str) -> pd.Series:
+def over_seeds(seeds: Sequence[Scored], metric: str) -> pd.Series:
     """Each resample of the data also draws the seeds anew, so their spread widens the interval."""
     seeds = [one for one in seeds if metric in one.resamples]  # an older run has no probes
     count = len(seeds)
@@ -28,7 +28,7 @@ def _over_seeds(seeds: Sequence[Scored], metric: str) -> pd.Series:
     return sum(one.resamples[metric] * share for one, share in zip(seeds, shares.T, strict=True))
 
 
-def _mean(seeds: Sequence[Scored], metric: str) -> float:
+def mean_of(seeds: Sequence[Scored], metric: str) -> float:
     return float(np.mean([row.value for one in seeds for row in one.rows if row.metric == metric]))
 
 
@@ -45,18 +45,17 @@ def _difference_rows(
         row = row._replace(n=ours[0].rows[0].n)
     if row.metric not in other[0].resamples:
         return []
-    comparison = _mean(ours, row.metric) - _mean(other, row.metric)
+    comparison = mean_of(ours, row.metric) - mean_of(other, row.metric)
     ahead = row._replace(metric=difference_metric(row.metric, rival), value=comparison)
-    samples = _over_seeds(ours, row.metric) - _over_seeds(other, row.metric)
+    samples = over_seeds(ours, row.metric) - over_seeds(other, row.metric)
     return [ahead, *_bounds(ahead, samples)]
 
 
 def interval_rows(scored: Sequence[Scored], comparisons: Sequence[Comparison]) -> Iterator[Row]:
-    """Dev gets none: the systems were tuned on it."""
+    """No comparison is made on dev, where the systems were tuned."""
     seeds = defaultdict(list)
     for one in scored:
-        if not (row := one.rows[0]).eval.endswith("dev"):
-            seeds[row.system, row.train, row.eval].append(one)
+        seeds[one.rows[0].system, one.rows[0].train, one.rows[0].eval].append(one)
     rivals = seeds | {
         (system + FROM_OTHER_SOURCE, other, test): ours
         for (system, source, test), ours in seeds.items()
@@ -66,8 +65,8 @@ def interval_rows(scored: Sequence[Scored], comparisons: Sequence[Comparison]) -
     for ours in seeds.values():
         for row in (row for row in ours[0].rows if row.metric in WITH_INTERVALS):
             row = row._replace(seed=ALL_SEEDS)
-            yield from _bounds(row, _over_seeds(ours, row.metric))
-            for system, rival, metric in comparisons:
+            yield from _bounds(row, over_seeds(ours, row.metric))
+            for system, rival, metric in () if row.eval.endswith("dev") else comparisons:
                 other = rivals.get((rival, row.train, row.eval))
                 if other and (system, metric) == (row.system, row.metric):
                     yield from _difference_rows(row, rival, ours, other)

@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -19,22 +20,27 @@ COLUMNS = {
 
 
 def score(arguments: Namespace) -> int:
+    scores = tally(arguments, arguments.predictions).with_intervals()
+    print(json.dumps(scores) if arguments.json else _as_table(scores))
+    return 0
+
+
+def tally(arguments: Namespace, predictions: Path) -> files.Tallied:
+    """`arguments` are those of `fvstudy score`."""
     if arguments.labels and arguments.task != "pairs":
         raise StudyError("--labels is for `score pairs`; the other tasks have their own labels")
     if arguments.by_position and arguments.task not in ("fnc", "pairs"):
         raise StudyError(f"`score {arguments.task}` joins by id, and takes no --by-position")
     given = files.Files(
         arguments.gold,
-        arguments.predictions,
+        predictions,
         Columns(parse_map(arguments.columns, "--columns"), COLUMNS[arguments.task]),
         arguments.system,
         arguments.eval,
         arguments.by_position,
         parse_map(arguments.labels, "--labels"),
     )
-    scores = getattr(files, arguments.task)(given)
-    print(json.dumps(scores) if arguments.json else _as_table(scores))
-    return 0
+    return getattr(files, arguments.task)(given)
 
 
 def _as_table(scores: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""Scores a file of predictions against one of gold answers, with 95% intervals."""
+"""Sets a file of predictions against one of gold answers, row by row."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -60,13 +60,21 @@ class Files(NamedTuple):
         return gold, answers
 
 
-def _with_intervals(
-    tallies: np.ndarray, groups: Sequence[str], score: Callable[[np.ndarray], dict[str, float]]
-) -> Scores:
-    scores, samples = score(tallies.sum(0)), bootstrap(tallies, groups, score)
-    for name in list(scores):
-        scores[f"{name}_low"], scores[f"{name}_high"] = interval(samples[name])
-    return scores
+class Tallied(NamedTuple):
+    """The gold rows that were answered. `score` takes the sum of their tallies."""
+
+    keys: Sequence[str]
+    tallies: np.ndarray
+    groups: Sequence[str]
+    score: Callable[[np.ndarray], dict[str, float]]
+    details: Mapping[str, Any] = {}
+
+    def with_intervals(self) -> Scores:
+        scores = self.score(self.tallies.sum(0))
+        samples = bootstrap(self.tallies, self.groups, self.score)
+        for name in list(scores):
+            scores[f"{name}_low"], scores[f"{name}_high"] = interval(samples[name])
+        return scores | dict(self.details)
 
 
 def _answered(ids: Sequence[str], answers: Table) -> list[int]:
@@ -78,7 +86,7 @@ def _answered(ids: Sequence[str], answers: Table) -> list[int]:
     return kept
 
 
-def fever(files: Files) -> Scores:
+def fever(files: Files) -> Tallied:
     gold, answers = files.read(["id", "claim"], ["id", "predicted_label"], "test")
     has_evidence = any("predicted_evidence" in row for row in answers.rows)
     if gold.evaluation:
@@ -92,13 +100,14 @@ def fever(files: Files) -> Scores:
     predictions = match_predictions(
         claims, [prediction_of(row, has_evidence) for row in answers.rows]
     )
+    ids = [claim.id for claim in claims]
     if has_evidence:
-        return _with_intervals(tally_claims(claims, predictions), pages, score_tallies)
+        return Tallied(ids, tally_claims(claims, predictions), pages, score_tallies)
     is_right = [(c.label == p.predicted_label, 1) for c, p in zip(claims, predictions, strict=True)]
-    return _with_intervals(np.array(is_right), pages, lambda n: {"label_accuracy": n[0] / n[1]})
+    return Tallied(ids, np.array(is_right), pages, lambda n: {"label_accuracy": n[0] / n[1]})
 
 
-def scifact(files: Files) -> Scores:
+def scifact(files: Files) -> Tallied:
     gold, answers = (read_scifact(path, files.columns) for path in files[:2])
     files.columns.check_found()
     predicted = in_gold_order(
@@ -107,7 +116,8 @@ def scifact(files: Files) -> Scores:
     tallies = np.array(
         [tally_abstracts(one, p) for (_, one), p in zip(gold, predicted, strict=True)]
     )
-    return _with_intervals(tallies, [min(one, default=name) for name, one in gold], score_abstracts)
+    groups = [min(one, default=name) for name, one in gold]
+    return Tallied([name for name, _ in gold], tallies, groups, score_abstracts)
 
 
 def _joined(
@@ -162,7 +172,7 @@ def _headline_and_body(row: Row) -> str:
     return f'"{headline}" with Body ID {row.identifier("Body ID")}'
 
 
-def fnc(files: Files) -> Scores:
+def fnc(files: Files) -> Tallied:
     gold, answers = files.read(["Headline", "Body ID", "Stance"], ["|".join(ANSWER)], "fnc")
     both = _joined(
         files, gold, answers, _headline_and_body if "Headline" in answers.rows[0] else None, 0
@@ -180,14 +190,11 @@ def fnc(files: Files) -> Scores:
         Stance.UNRELATED if r.get(column) == REFUSED else r.choice(column, Stance) for _, r in both
     ]
     tallies = tally_labels(truth, predicted, STANCES)
-    won, most = fnc_points(tallies.sum(0))
-    return _with_intervals(tallies, groups, score_confusion) | {
-        "fnc_points": won,
-        "fnc_max_points": most,
-    }
+    points = dict(zip(("fnc_points", "fnc_max_points"), fnc_points(tallies.sum(0)), strict=True))
+    return Tallied([row.place for row, _ in both], tallies, groups, score_confusion, points)
 
 
-def pairs(files: Files) -> Scores:
+def pairs(files: Files) -> Tallied:
     gold, answers = files.read(["label"], ["|".join(ANSWER)])
     shared = {
         name
@@ -215,7 +222,8 @@ def pairs(files: Files) -> Scores:
     confusion = {name: dict(zip(labels, row, strict=True)) for name, row in counts if any(row)}
     if gold.evaluation:
         tallies *= np.array([row.get("weight") for row, _ in both])[:, None, None]
-    return _with_intervals(tallies, groups, score_pair_confusion) | {"confusion": confusion}
+    places = [row.place for row, _ in both]
+    return Tallied(places, tallies, groups, score_pair_confusion, {"confusion": confusion})
 
 
 def _in_one_scheme(

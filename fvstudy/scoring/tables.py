@@ -15,7 +15,7 @@ class Table(NamedTuple):
     evaluation: str | None = None  # if it is a run's: the set, of which it may answer only a draw
 
 
-def _run_of(path: Path) -> Path | None:
+def run_of(path: Path) -> Path | None:
     """In format 1 a run has a folder for each system, and in that a file for each set."""
     folders = [path] if path.is_dir() else path.parents[:3] if path.suffix == ".parquet" else []
     runs = (
@@ -35,7 +35,7 @@ def read_table(
     table: str = "predictions",
 ) -> Table:
     """Of a run, `system` on the first of `evaluations` that it has. A lone one needs no name."""
-    folder = _run_of(path)
+    folder = run_of(path)
     if folder is None or path not in (folder, folder / "predictions.parquet"):
         if not (rows := list(read_rows(path, needed, columns))):
             raise StudyError(f"{path}: the file holds no rows")

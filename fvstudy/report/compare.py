@@ -1,0 +1,159 @@
+"""`fvstudy compare`: finds what A and B name, and prints their differences."""
+
+import io
+import json
+import os
+import subprocess
+import tarfile
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from fvstudy.data.rows import read_rows
+from fvstudy.errors import StudyError
+from fvstudy.pipeline.profiles import find_settings
+from fvstudy.pipeline.stages import stored_runs
+from fvstudy.report.differences import Choice, Difference, of_predictions, of_results, of_runs
+from fvstudy.report.latex import escape
+from fvstudy.report.names import METRIC_NAMES, number
+from fvstudy.report.results import Results, Row
+from fvstudy.runs import Run
+from fvstudy.scoring.command import tally
+from fvstudy.scoring.tables import run_of
+from fvstudy.study import Study
+
+PAIRED = "with 95% intervals from a paired bootstrap"
+UNPAIRED = (
+    "with 95% intervals that are not paired, and so mostly too wide. "
+    "For paired ones, name a commit, or a results.csv that stands in its study"
+)
+
+
+def compare(arguments: Namespace) -> int:
+    names, choice = (arguments.a, arguments.b), Choice(arguments.system, arguments.eval)
+    if len(choice.systems) > 2:
+        raise StudyError("give --system once, or twice: for A and for B")
+    paired, are_predictions = True, [_holds_predictions(Path(name)) for name in names]
+    with TemporaryDirectory() as scratch:
+        if all(are_predictions):
+            found = _predictions(list(map(Path, names)), arguments)
+        else:
+            a, b = (
+                _open(name, arguments.profile, Path(scratch, side))
+                for side, name in zip("ab", names, strict=True)
+            )
+            if isinstance(a, Study) and isinstance(b, Study):
+                found = list(of_runs(stored_runs(a), stored_runs(b), choice))
+            else:
+                paired, found = False, list(of_results(_results(a), _results(b), choice))
+    if arguments.json:
+        rows = pd.DataFrame(found, columns=Difference._fields).assign(paired=paired)
+        print(json.dumps(json.loads(rows.to_json(orient="records"))))  # NaN becomes null
+    elif found:
+        print(f"B ({names[1]}) less A ({names[0]}), in points, {PAIRED if paired else UNPAIRED}.\n")
+        print(_as_text(found))
+    else:
+        print(f"Every system that both have scores the same on {choice.evaluation or 'dev'}.")
+    return 0
+
+
+def _holds_predictions(path: Path) -> bool:
+    if run_of(path) or not path.is_file():
+        return bool(run_of(path))
+    try:
+        return not any("metric" in row for row in read_rows(path, ["metric"]))
+    except StudyError:  # it has no such column; any other fault is named when it is scored
+        return True
+
+
+def _open(name: str, profile: str, scratch: Path) -> Study | Path:
+    """A study with its runs, or a results.csv that is parted from them."""
+    path = Path(name).resolve()
+    if _holds_predictions(path):
+        raise StudyError(
+            f"{name} holds predictions, so the other must too: a file, or a folder under runs/"
+        )
+    if not path.is_file():
+        study = Study(find_settings(profile))
+        return study if name == "workspace" else _at_revision(study, name, scratch)
+    for root in path.parents[2:3]:
+        for settings in (root / "profiles" / path.parent.name, root):
+            if (settings / "params.yaml").is_file():
+                study = Study(settings / "params.yaml")
+                if (study.report / "results.csv").resolve() == path:
+                    return study
+    return path
+
+
+def _at_revision(study: Study, name: str, scratch: Path) -> Study:
+    def git(*words: str) -> bytes:
+        return subprocess.run(["git", *words], cwd=study.root, capture_output=True).stdout
+
+    listed = git("for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/exps")
+    experiments = (ref for ref in listed.decode().split() if ref.rpartition("/")[2] == name)
+    revision = next(experiments, name)
+    if not (commit := git("rev-parse", "--verify", "--end-of-options", revision).decode().strip()):
+        raise StudyError(f'"{name}" is no file, run, experiment or git revision')
+    paths = study.settings_path, study.root / "dvc.yaml", study.runs, study.report / "results.csv"
+    within = [os.path.relpath(path, study.root) for path in paths]
+    if not (archive := git("archive", commit, "--", *within)):
+        raise StudyError(
+            f'"{name}" has no runs of the {study.profile} profile; commit a finished run, '
+            "as `make baseline` does"
+        )
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(scratch, filter="data")
+    return Study(scratch / within[0])
+
+
+def _results(side: Study | Path) -> Results:
+    path = side.report / "results.csv" if isinstance(side, Study) else side
+    rows = []
+    for row in read_rows(path, Row._fields):
+        try:
+            numbers = {"value": float(row.text("value")), "n": int(row.identifier("n"))}
+        except ValueError:
+            raise row.error("value and n must be numbers, with a point for decimals") from None
+        rows.append({name: str(row.get(name) or "") for name in Row._fields} | numbers)
+    return Results(pd.DataFrame(rows))
+
+
+def _predictions(paths: Sequence[Path], arguments: Namespace) -> list[Difference]:
+    """A run among them supplies the task and the gold."""
+    options = vars(arguments).copy()
+    systems = (arguments.system * 2)[:2] or [None, None]
+    if folder := next(filter(None, map(run_of, paths)), None):
+        of_pairs = Run.open(folder).study == "transfer"
+        options["eval"] = arguments.eval or ("fnc" if of_pairs else "test")
+        task = "fever" if not of_pairs else "fnc" if options["eval"] == "fnc" else "pairs"
+        kind = "pairs" if of_pairs else "claims"
+        golds = (above / "gold" / kind for above in folder.resolve().parents)
+        options["task"] = arguments.task or task
+        options["gold"] = arguments.gold or next(filter(Path.is_dir, golds), None)
+    if not (options["task"] and options["gold"]):
+        raise StudyError("give --task and --gold, as for `fvstudy score`")
+    a, b = (
+        tally(Namespace(**options | {"system": system}), path)
+        for path, system in zip(paths, systems, strict=True)
+    )
+    named = (
+        (system if run_of(path) else None) or path.stem
+        for path, system in zip(paths, systems, strict=True)
+    )
+    return list(of_predictions(a, b, (" to ".join(named), "", options["eval"] or "")))
+
+
+def _as_text(found: Sequence[Difference]) -> str:
+    rows, latex = [], []
+    for one in found:
+        scores = [number(one.metric, value) for value in (one.a, one.b)]
+        by, low, high = (number(one.metric, value, "+") for value in one[-3:])
+        rows.append([*one[:5], *scores, by, f"{low} to {high}"])
+        words = [escape(text) for text in (*one[:3], METRIC_NAMES[one.metric]) if text]
+        latex.append(" & ".join([*words, *scores, f"${by}$", f"$[{low}, {high}]$"]) + r" \\")
+    columns = [*Difference._fields[:5], "A", "B", "B - A", "interval"]
+    table = pd.DataFrame(rows, columns=columns).replace("", None).dropna(axis=1, how="all")
+    return "\n".join([table.to_string(index=False), "", "As rows of a LaTeX table:", *latex])

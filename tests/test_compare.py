@@ -1,0 +1,136 @@
+"""`fvstudy compare`, on studies whose answers are known."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+
+from fvstudy.cli import main
+from fvstudy.data.records import LABELS, GoldClaim
+from fvstudy.report.evaluation import score_run
+from fvstudy.report.intervals import interval_rows
+from fvstudy.report.results import save_results
+from fvstudy.runs import GOLD, Run, System
+from tests.files import write_files
+from tests.helpers import claim, write_jsonl
+from tests.installed import shell
+from tests.test_scoring import answer
+
+T, F, N = LABELS
+PIPELINE = "stages:\n  all:\n    cmd: none\n    outs: [runs/gold, runs/toy]\n"
+COMMIT = "git -c user.name=a -c user.email=a@example.org commit --quiet --all --message run"
+
+
+def lay_out(root, right, claims=200):
+    """A study in which each system has the right label for its first `right[system]` claims."""
+    write_files(root, {"params.yaml": "profile: sample\nroot: .\n", "dvc.yaml": PIPELINE})
+    (root / "profiles").mkdir(exist_ok=True)
+    gold = [GoldClaim.of(claim(T, [0], claim_id=str(n)), f"page {n}") for n in range(claims)]
+    Run(root / "runs/gold/claims", "evidence", "", 0, details={"data": "toy"}).save(
+        {("", test, GOLD): gold for test in ("dev", "test")}
+    )
+    Run(root / "runs/gold/pairs", "transfer", "", 0).save({})
+    run = Run(root / "runs/toy", "evidence", "fever", 0, dict.fromkeys(right, System("A toy.")))
+    run.save(
+        {
+            (system, test): [answer(str(n), T if n < count else F, 0) for n in range(claims)]
+            for system, count in right.items()
+            for test in ("dev", "test")
+        }
+    )
+    scored = list(score_run(run, Run.open(root / "runs/gold/claims"), None))
+    rows = [*(row for one in scored for row in one.rows), *interval_rows(scored, [])]
+    save_results(rows, [run], root / "reports/sample")
+    return root / "reports/sample/results.csv"
+
+
+@pytest.fixture
+def compare(tmp_path, monkeypatch, capsys):
+    """The rows on label accuracy, or the message."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        status, (out, err) = main(["compare", *map(str, words), "--json"]), capsys.readouterr()
+        return err if status else [r for r in json.loads(out) if r["metric"] == "label_accuracy"]
+
+    return run
+
+
+@pytest.fixture
+def two(tmp_path):
+    """Ten more claims are right in the second, and none is lost."""
+    return (
+        lay_out(tmp_path / "a", {"same": 50, "my_agent": 100}),
+        lay_out(tmp_path / "b", {"same": 50, "my_agent": 110}),
+    )
+
+
+def test_two_results_in_their_studies_are_paired_and_show_only_what_changed(compare, two):
+    (row,) = compare(*two)
+    assert (row["system"], row["eval"], row["n"], row["paired"]) == ("my_agent", "dev", 200, True)
+    assert (row["a"], row["b"], row["difference"]) == pytest.approx((0.5, 0.55, 0.05))
+    assert (row["low"], row["high"]) == pytest.approx((0.02, 0.08), abs=0.006)
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_a_results_file_on_its_own_gets_the_wider_interval_and_says_so(compare, two, separator):
+    pd.read_csv(two[0], dtype=str).to_csv("before.csv", sep=separator, index=False)
+    (row,) = compare("before.csv", two[1])
+    assert (row["difference"], row["paired"]) == (pytest.approx(0.05), False)
+    assert (row["low"], row["high"]) == pytest.approx((-0.048, 0.148), abs=0.01)
+
+
+def test_an_experiment_a_commit_and_the_workspace(compare, tmp_path):
+    lay_out(tmp_path, {"agent": 100})
+    for command in ("git init", "git add .", COMMIT, "git tag base"):
+        shell(tmp_path, command)
+    lay_out(tmp_path, {"agent": 110})
+    for command in (COMMIT, "git update-ref refs/exps/ab/cd/charged HEAD", "git reset base"):
+        shell(tmp_path, command)
+    lay_out(tmp_path, {"agent": 90})
+    assert compare("HEAD", "charged")[0]["difference"] == pytest.approx(0.05)
+    assert compare("charged", "workspace", "--eval", "test")[0]["difference"] == pytest.approx(-0.1)
+    assert compare("HEAD", "base") == []
+    assert '"chraged" is no file, run, experiment or git revision' in compare("HEAD", "chraged")
+
+
+def test_two_systems_of_one_study(compare, two):
+    (row,) = compare(two[0], two[0], "--system", "same", "--system", "my_agent")
+    assert (row["system"], row["difference"]) == ("same to my_agent", 0.25)
+    assert "do not both have scores of absent on dev" in compare(*two, "--system", "absent")
+
+
+def test_other_claims_are_not_paired(compare, two, tmp_path):
+    other = lay_out(tmp_path / "c", {"my_agent": 100}, claims=150)
+    assert "drew different rows for dev" in compare(two[0], other)
+
+
+def outside(path, right, claims=200):
+    rows = [{"id": n, "predicted_label": T if n < right else N} for n in range(claims)]
+    return write_jsonl(path, *reversed(rows))
+
+
+def test_an_outside_systems_file_against_a_run(compare, two, tmp_path):
+    theirs = outside(tmp_path / "theirs.jsonl", 90)
+    (row,) = compare(theirs, "a/runs/toy", "--system", "my_agent")
+    assert (row["system"], row["eval"]) == ("theirs to my_agent", "test")
+    assert (row["difference"], row["low"]) == pytest.approx((0.05, 0.02), abs=0.006)
+    assert "so the other must too" in compare(theirs, two[0])
+    assert "give --task and --gold" in compare(theirs, theirs)
+
+
+def test_only_the_rows_that_both_answer_count(compare, two, tmp_path):
+    rows = [{"id": n, "claim": "x", "label": T, "evidence": [[["Page", 0]]]} for n in range(400)]
+    gold, theirs = write_jsonl(tmp_path / "g.jsonl", *rows), outside(tmp_path / "t.jsonl", 200, 400)
+    shutil.rmtree("a/runs/gold")
+    (row,) = compare(theirs, "a/runs/toy", "--system", "my_agent", "--gold", gold)
+    assert (row["n"], row["a"], row["b"]) == (200, 1, 0.5)
+
+
+def test_the_latex_row(two, capsys):
+    assert main(["compare", *map(str, two)]) == 0
+    assert (
+        r"my\_agent & fever & dev & label accuracy & 50.0 & 55.0 & $+5.0$ & $[+2."
+        in capsys.readouterr().out
+    )
