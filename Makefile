@@ -11,7 +11,7 @@ LOCKED := $(and $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(if 
 ENVIRONMENT ?= $(if $(LOCKED),environment.lock.yml,environment.yml)
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: study rescore baseline verifier classifier benchmark scale test lint browser lab env ready
+.PHONY: study rescore baseline pages verifier classifier benchmark scale test lint browser lab env ready
 
 study: ready
 	$(RUN)
@@ -25,6 +25,12 @@ baseline: study
 	git rm --quiet --ignore-unmatch runs/.gitignore reports/.gitignore
 	git add dvc.lock runs reports/sample
 	git commit --quiet --allow-empty --message "Baseline" dvc.lock runs reports
+
+# Only the sample's executed notebooks may be in git, so this takes no PROFILE.
+pages: ready
+	.venv/bin/fvstudy run
+	rm -rf docs/notebooks
+	cp -R reports/sample/notebooks docs/notebooks
 
 verifier: ready
 	$(RUN) verifier

@@ -58,6 +58,8 @@ def _arrives(link):
 def as_cloned(study, profile, folder):
     """A copy of the report without what git ignores."""
     shutil.copytree(study / "notebooks", folder / "notebooks")
+    if (study / "docs").exists():
+        shutil.copytree(study / "docs", folder / "docs")
     report = Path("reports", profile)
     shutil.copytree(study / report, folder / report, ignore=shutil.ignore_patterns("notebooks"))
     return folder / report

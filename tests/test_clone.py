@@ -39,7 +39,7 @@ def test_the_committed_runs_give_the_committed_scores(clone):
         pd.read_csv(root / "reports/cpu/results.csv", dtype={"seed": str}) for root in (clone, ROOT)
     )
     pd.testing.assert_frame_equal(rebuilt, committed, atol=2e-6)
-    assert '<h2 id="findings">' in (clone / "reports/cpu/index.html").read_text()
+    assert '<h2 id="findings">' in (clone / "reports/cpu/appendix.html").read_text()
     shell(clone, "git restore .")
 
 

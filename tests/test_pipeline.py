@@ -113,10 +113,13 @@ def test_the_report_stands_offline_and_says_that_it_is_no_finding(study, tmp_pat
     assert "data:image/png" in (folder / "notebooks/04_finetune.html").read_text()
     cloned = as_cloned(study, "sample", tmp_path)
     with chromium() as browser:
-        for path in (cloned / "index.html", folder / "notebooks/index.html"):
+        for path in (
+            *(cloned / name for name in ("index.html", "appendix.html")),
+            *(folder / "notebooks" / name for name in ("index.html", "errors.html")),
+        ):
             assert faults(browser, path, PHONE) == faults(browser, path, DESKTOP) == []
     f1 = Results.read(folder).where(system="T-A", eval="test").mean("f1")
-    assert f"on evidence F1:</strong> {100 * f1:.1f}% against" in page
+    assert f"agent has {f1:.1%}, and" in page
 
 
 def test_a_users_pairs_and_claims_stand_in_the_report(study):
@@ -132,8 +135,9 @@ def test_a_users_pairs_and_claims_stand_in_the_report(study):
     assert with_gold.mean("label_accuracy") == without.mean("label_accuracy")
     assert with_gold.mean("recall") > 0
     assert "recall" not in without.distinct("metric")
-    yours = (study / "reports/sample/index.html").read_text().partition('<h2 id="own">')[2]
-    assert [name for name in ("news", "notes") if name not in yours] == []
+    for page, section in {"index": "your-data", "appendix": "own"}.items():
+        yours = (study / f"reports/sample/{page}.html").read_text().split(f'<h2 id="{section}">')[1]
+        assert [name for name in ("news", "notes") if name not in yours] == []
 
 
 def test_the_scorer_agrees_with_the_results(study):
@@ -390,7 +394,7 @@ def test_each_variation_of_the_manual_is_one_notebook_and_a_line_of_settings(stu
     )
     for system in ("GRU-A", "delex-untyped", "first-sentence"):
         assert system in results.distinct("system")
-        assert f'<th scope="row">{system}</th>' in page
+        assert f"<td><code>{system}</code></td>" in page
 
     compare, (show, plot) = (
         snippets("variations.md", title, "sh")[0].replace("charged", "varied").splitlines()

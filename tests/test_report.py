@@ -104,9 +104,9 @@ def test_a_table_shows_the_mean_and_spread_of_seeds_and_warns_of_the_subset(tmp_
 @pytest.mark.parametrize(
     ("rivals", "verdict"),
     [
-        (["weak"], "holds"),
-        (["weak", "close"], "cannot tell at this size"),
-        (["weak", "strong", "close"], "does not hold"),
+        (["weak"], "supported"),
+        (["weak", "close"], "undecided"),
+        (["weak", "strong", "close"], "contradicted"),
         (["weak", "absent"], "not tested"),
         ([], "not tested"),
     ],
@@ -119,6 +119,23 @@ def test_a_claim_of_the_paper_is_as_good_as_its_worst_lead(tmp_path, rivals, ver
         scored.append(on_fnc(run, pairs))
     comparisons = [Comparison("own", rival, "accuracy") for rival in rivals]
     assert judge(results_of(scored, tmp_path, comparisons), "claim", comparisons).verdict == verdict
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(100, "undecided"), (10_000, "contradicted")])
+def test_no_difference_contradicts_a_claim_only_if_it_excludes_the_papers(tmp_path, count, verdict):
+    """Each is right on one half, and they differ on a fifth."""
+    pairs, scored = gold_pairs(count), []
+    for system, start in {"ts-figer": 0, "lex": 1}.items():
+        answers = [
+            PairPrediction(p.id, "agree" if start <= int(p.id) % 10 < start + 5 else "discuss")
+            for p in pairs
+        ]
+        scored.append(on_fnc(stored(tmp_path, system, {("fnc",): answers}), pairs))
+    comparisons = [Comparison("ts-figer", "lex", "accuracy")]
+    found = judge(results_of(scored, tmp_path, comparisons), "claim", comparisons)
+    ours, published = found.figures
+    assert (found.verdict, published) == (verdict, "published: +4.2")
+    assert float(ours.partition("±")[2]) == pytest.approx(196 * (0.2 / count) ** 0.5, rel=0.15)
 
 
 def test_test_multi_is_cut_from_test_with_its_five_sentences_and_losses(tmp_path):
@@ -189,7 +206,7 @@ def test_the_transfer_papers_claims_are_judged_in_their_own_cells(tmp_path):
         (claim,) = (claim for claim in PAPER_CLAIMS if claim.text.startswith(start))
         return verdicts[claim.text][claim.in_domain].verdict
 
-    assert verdict("A lexical model is worse") == "holds"
-    assert verdict("Across domains the student") == "does not hold"
-    assert verdict("In its own domain") == "holds"  # below lex, but within the slack
+    assert verdict("A lexical model is worse") == "supported"
+    assert verdict("Across domains the student") == "contradicted"
+    assert verdict("In its own domain") == "supported"  # below lex, but within the slack
     assert verdict("The student attends") == "not tested"  # these runs lack the measure

@@ -7,22 +7,26 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from colorspacious import cspace_convert, deltaE
 from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from fvstudy.data.records import LABELS
+from fvstudy.data.records import LABELS, Cause, Page
+from fvstudy.evidence.index import PageIndex, build_index
 from fvstudy.evidence.postprocessing import Thresholds, margins
 from fvstudy.pipeline.stages import cells_of
 from fvstudy.report import figures
+from fvstudy.report.browser import write_browser
 from fvstudy.report.figures import save_dev_scores
 from fvstudy.report.latex import escape, to_latex
-from fvstudy.report.page import export_notebooks
+from fvstudy.report.page import _as_html, _as_text_in_markdown, export_notebooks
 from fvstudy.report.results import Results, Row
 from fvstudy.report.tables import Cell, Table
+from fvstudy.runs import Run, System
 from tests.browser import DESKTOP, PHONE, as_cloned, chromium, faults
-from tests.helpers import ROOT
+from tests.helpers import ROOT, case
 
 PROFILES = ["quick", "cpu"]
 VISIONS = ["protanomaly", "deuteranomaly", "tritanomaly"]
@@ -37,8 +41,55 @@ def browser():
 
 @pytest.mark.parametrize("profile", PROFILES)
 def test_a_committed_report_is_whole_in_a_new_clone_on_any_screen(browser, tmp_path, profile):
-    page = as_cloned(ROOT, profile, tmp_path) / "index.html"
-    assert faults(browser, page, PHONE) == faults(browser, page, DESKTOP) == []
+    report = as_cloned(ROOT, profile, tmp_path)
+    for page in (report / "index.html", report / "appendix.html"):
+        assert faults(browser, page, PHONE) == faults(browser, page, DESKTOP) == []
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_the_main_page_is_short_and_opens_on_both_answers_and_a_figure(browser, profile):
+    page = browser.new_page(viewport={"width": DESKTOP, "height": 800})
+    page.goto((ROOT / "reports" / profile / "index.html").as_uri())
+    opening = page.locator(".opening")
+    assert opening.bounding_box()["y"] + opening.bounding_box()["height"] < 800
+    assert (opening.locator("h3").count(), opening.locator("img").count()) == (2, 1)
+    assert page.locator("table").count() <= 8
+    assert len(re.findall("[A-Za-z][^ \n]*", page.inner_text("body"))) < 2300  # ten minutes
+
+
+def test_text_stays_text_in_the_markdown_and_its_html():
+    text = "a_b_ *c* [d](e) <i>f</i> | `g` ~~h~~ \\ &amp;\n# i"
+    row = f"| x |\n|---|\n| {_as_text_in_markdown(text)} |"
+    (cell,) = BeautifulSoup(_as_html(row), "html.parser").find_all("td")
+    assert cell.contents == [text]
+
+
+def test_the_error_browser_filters_and_shows_a_users_text_as_it_is(browser, tmp_path):
+    text = "</script><img src=x> is a tag."
+    build_index([Page("Page", {0: text, 1: "One.", 2: "Two."})], tmp_path / "index")
+    right, wrong = LABELS[:2]
+    given = {"right": (right, [0]), "label": (wrong, [0]), "stopping": (right, [0, 1])}
+    given |= {"selection": (right, [1]), "retrieval": (right, [1])}
+    cases = [case(right, 2, [2 if name == "retrieval" else 0], claim_id=name) for name in given]
+    answers = {
+        ("<b>toy", "test"): [one.predict(*given[one.claim.id]) for one in cases],
+        ("sure", "test"): [one.predict(right, [0]) for one in cases],
+    }
+    run = Run(tmp_path / "run", "evidence", "fever", 0, {s: System("A toy.") for s, _ in answers})
+    run.save(answers)
+    write_browser(tmp_path / "errors.html", cases, PageIndex(tmp_path / "index"), [run])
+    assert faults(browser, tmp_path / "errors.html", PHONE) == []
+    (page := browser.new_page()).goto((tmp_path / "errors.html").as_uri())
+    assert page.inner_text("#count") == "4 of 5 claims"
+    assert (text in page.inner_text("main"), page.locator("img, b").count()) == (True, 0)
+    for cause in Cause:
+        page.select_option("#cause", cause)
+        assert page.locator("article > .note").all_inner_texts() == [
+            f"Claim {cause}: lost at {cause}"
+        ]
+    for field, value in {"#cause": "any", "#outcome": "right", "#system": "sure"}.items():
+        page.select_option(field, value)
+    assert page.inner_text("#count") == "4 of 5 claims"
 
 
 def test_the_browser_finds_each_kind_of_fault(browser, tmp_path):
@@ -59,7 +110,7 @@ def test_the_page_leads_to_the_executed_notebooks_just_where_they_are(browser, t
     report, page = as_cloned(ROOT, "quick", tmp_path), browser.new_page()
 
     def follow(text):
-        page.goto((report / "index.html").as_uri())
+        page.goto((report / "appendix.html").as_uri())
         page.get_by_role("link", name=text).click()
 
     follow("The executed notebooks")
@@ -79,9 +130,11 @@ def test_the_page_leads_to_the_executed_notebooks_just_where_they_are(browser, t
 @pytest.mark.parametrize("profile", PROFILES)
 def test_each_table_of_a_page_links_latex_with_its_own_numbers(profile):
     folder = ROOT / "reports" / profile
-    page = (folder / "index.html").read_text()
-    tables = re.findall(r'(?s)<table>(.*?)</table>.*?href="(.*?)">LaTeX', page)
-    assert len(tables) == page.count("<table>") == len(list(folder.glob("tables/*.tex"))) > 0
+    main, appendix = ((folder / f"{name}.html").read_text() for name in ("index", "appendix"))
+    of_scores = r'(?s)<table>((?:(?!</table>).)*)</table></div>\s*<p[^\n]*href="([^"]*)">LaTeX'
+    tables = re.findall(of_scores, main + appendix)
+    assert len(re.findall(of_scores, appendix)) == appendix.count("<table>")
+    assert len(tables) == len(list(folder.glob("tables/*.tex"))) > appendix.count("<table>")
     for table, link in tables:
         body = (folder / link).read_text().split("midrule")[1].split("bottomrule")[0]
         assert sorted(re.findall(r"\d+\.\d+", body)) == sorted(re.findall(r"\d+\.\d+", table))

@@ -9,7 +9,7 @@ from fvstudy.runs import System
 from fvstudy.scoring.claim_sets import SCORERS
 from fvstudy.settings import PAPER_AGENTS
 
-PRECISE, BEAM = "precise", "beam"
+PRECISE, BEAM, BEST_SENTENCE = "precise", "beam", "top-1"
 FROM_OTHER_SOURCE = "/other-source"  # makes a rival of the same system, trained on the other domain
 
 
@@ -97,6 +97,7 @@ def evidence_comparisons(systems: Mapping[str, System], agent: str) -> list[Comp
         *paper_claims(systems, beams).values(),
         agent_comparisons(agent),
         *precise_comparisons(agent).values(),
+        [Comparison(PRECISE, BEST_SENTENCE, metric) for metric in ("f1", "label_accuracy")],
         claim_set_comparisons(systems),
     )
     return list(dict.fromkeys(comparison for group in groups for comparison in group))

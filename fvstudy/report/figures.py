@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
 from textwrap import fill
+from typing import NamedTuple
 
 import matplotlib
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from fvstudy.data.records import LABELS, Label
 from fvstudy.evidence.postprocessing import F, Margins, N, T, Thresholds
@@ -24,6 +26,17 @@ PALETTE = ("#0072b2", "#d55e00", "#000000", "#009e73", "#e69f00", "#cc79a7", "#5
 SHADES = "Blues"  # told apart by lightness alone
 MARKERS = "osD^vP<>X*d"
 LABEL_COLOURS = dict(zip(LABELS, PALETTE, strict=False))
+ROLE_COLOURS = {"baseline": "#545d66", "paper": PALETTE[1], "ours": PALETTE[0]}
+NARROW = 4.1  # inches, for the main page: a phone shows them whole
+
+
+class Point(NamedTuple):
+    label: str
+    value: float
+    low: float
+    high: float
+    role: str
+    published: float | None = None
 
 
 def _short(label: str) -> str:
@@ -46,6 +59,60 @@ def save_figure(figure: Figure, path: Path) -> None:
         {"svg.hashsalt": "fvstudy", "svg.fonttype": "none", "pdf.fonttype": 42}
     ):
         figure.savefig(path, metadata={FORMATS[path.suffix[1:]]: None})
+
+
+def intervals(panels: Mapping[str, Sequence[Point]]) -> Figure:
+    """A panel for each title. One in points is of differences, and gets a line at zero."""
+    heights = [len(points) + 0.4 for points in panels.values()]
+    figure = Figure(
+        figsize=(NARROW, 0.22 * sum(heights) + 0.55 * len(panels)), layout="constrained"
+    )
+    grid = figure.add_gridspec(len(panels), height_ratios=heights, hspace=0.08)
+    all_axes = [figure.add_subplot(grid[at]) for at in range(len(panels))]
+    for axes, (title, points) in zip(all_axes, panels.items(), strict=True):
+        of_differences = title.endswith("points")
+        for row, point in enumerate(points):
+            colour, value = ROLE_COLOURS[point.role], 100 * point.value
+            axes.hlines(row, 100 * point.low, 100 * point.high, colour, linewidth=2)
+            axes.plot(value, row, "o", color=colour, markersize=5, clip_on=False)
+            if point.published is not None:
+                axes.plot(100 * point.published, row, "x", color="black", markersize=5)
+            shown = f"{value:+.1f}" if of_differences else f"{value:.1f}"
+            place = axes.get_yaxis_transform()
+            axes.text(1.16, row, shown, transform=place, ha="right", va="center", size=9)
+        if of_differences:
+            axes.axvline(0, color="0.6", linewidth=0.8, zorder=0)
+        else:
+            axes.set_xlim(0, 100)
+        axes.set_yticks(range(len(points)), [point.label for point in points])
+        axes.set_ylim(len(points) - 0.4, -0.6)
+        axes.set_title(title, fontsize=9, fontweight="bold", loc="right", x=1.16)
+        axes.tick_params(labelsize=9, left=False)
+    sns.despine(figure, left=True)
+    return figure
+
+
+def diagram(rows: Sequence[Mapping[str, str]]) -> Figure:
+    """Steps from top to bottom. Each row has one box or two: a title, and a text under it."""
+    texts = [[fill(text, 50 // len(row) - 2) for text in row.values()] for row in rows]
+    gap, heights = 1.3, [max(text.count("\n") for text in row) + 2.8 for row in texts]  # in lines
+    whole = sum(heights) + gap * (len(rows) - 1)
+    figure, top = Figure(figsize=(NARROW, 0.155 * whole)), 0.0
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(whole + 0.1, -0.1))
+    axes.set_axis_off()
+    for at, (row, height) in enumerate(zip(rows, heights, strict=True)):
+        width = 1 / len(row)
+        for column, (title, text) in enumerate(zip(row, texts[at], strict=True)):
+            box = (column * width + 0.01, top), width - 0.02, height
+            axes.add_patch(Rectangle(*box, facecolor="#eef4f9", edgecolor=PALETTE[0]))
+            middle = (column + 0.5) * width
+            axes.text(middle, top + 0.4, title, ha="center", va="top", size=9, weight="bold")
+            axes.text(middle, top + 1.5, text, ha="center", va="top", size=9)
+        arrows = max(len(row), len(rows[at - 1])) if at else 0
+        for x in (np.arange(arrows) + 0.5) / max(1, arrows):
+            axes.annotate("", (x, top), (x, top - gap), arrowprops={"arrowstyle": "->"})
+        top += height + gap
+    return figure
 
 
 def learning_curves(curves: Mapping[str, tuple[pd.DataFrame, str]]) -> Figure:

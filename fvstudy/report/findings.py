@@ -1,4 +1,4 @@
-"""The report's opening statements. Each verdict and number is computed from results.csv."""
+"""The report's statements. Each verdict and number is computed from results.csv."""
 
 import math
 from collections.abc import Sequence
@@ -22,11 +22,13 @@ from fvstudy.report.comparisons import (
     precise_comparisons,
 )
 from fvstudy.report.names import METRIC_NAMES, NOT_SHARES, direction, domain_name, number
+from fvstudy.report.published import published_effect
 from fvstudy.report.results import Results, difference_metric
 from fvstudy.scoring.claim_sets import SCORERS
 from fvstudy.settings import MIX
 
 ABOVE, BELOW, LEVEL = "is above", "is below", "cannot be told from"
+VERDICTS = CONTRADICTED, UNDECIDED, SUPPORTED = "contradicted", "undecided", "supported"
 
 
 class Finding(NamedTuple):
@@ -38,6 +40,7 @@ class Verdict(NamedTuple):
     claim: str
     verdict: str
     detail: str
+    figures: tuple[str, ...] = ()  # our difference, and the paper's
 
 
 def _interval(results: Results, comparison: Comparison) -> tuple[float, float]:
@@ -71,7 +74,7 @@ def compare(results: Results, comparison: Comparison, setting: str = "") -> Find
 def judge(
     results: Results, claim: str, comparisons: Sequence[Comparison], slack: float = 0.0
 ) -> Verdict:
-    """One difference below zero refutes a claim; it holds if all are above. The worst is shown."""
+    """A claim is as good as the least favourable of its comparisons."""
     needed = {
         system for comparison in comparisons for system in (comparison.system, comparison.rival)
     }
@@ -81,19 +84,29 @@ def judge(
         return Verdict(claim, "not tested", "This profile runs none of its systems.")
     if any(math.isnan(_interval(results, comparison)[0]) for comparison in comparisons):
         return Verdict(claim, "not tested", "Its stored runs lack this measure.")
-    worst = min(
-        comparisons,
-        key=lambda comparison: (
-            (BELOW, LEVEL, ABOVE).index(standing(results, comparison, slack)),
-            _interval(results, comparison),
-        ),
-    )
-    verdicts = {ABOVE: "holds", BELOW: "does not hold", LEVEL: "cannot tell at this size"}
+    (train,), (evaluation,) = (results.distinct(column) for column in ("train", "eval"))
+    effects = {c: None if slack else published_effect(c, train, evaluation) for c in comparisons}
+
+    def verdict(comparison: Comparison) -> str:
+        side, effect = standing(results, comparison, slack), effects[comparison]
+        if side != LEVEL:
+            return SUPPORTED if side == ABOVE else CONTRADICTED
+        excludes_it = effect is not None and _interval(results, comparison)[1] < effect
+        return CONTRADICTED if excludes_it else UNDECIDED
+
+    worst = min(comparisons, key=lambda c: (VERDICTS.index(verdict(c)), _interval(results, c)))
+    (low, high), (system, rival, metric) = _interval(results, worst), worst
+    ahead = results.where(system=system).mean(difference_metric(metric, rival))
+    smallest = number(metric, (high - low) / 2)
     among = (
         f"The least favourable of {len(comparisons)} comparisons: " if len(comparisons) > 1 else ""
     )
-    detail = " ".join(compare(results, worst, among))
-    return Verdict(claim, verdicts[standing(results, worst, slack)], detail)
+    detail = [*compare(results, worst, among), f"The test could have shown {smallest}."]
+    figures = [f"{number(metric, ahead, '+')} ± {smallest}"]
+    if (effect := effects[worst]) is not None:
+        detail.append(f"The paper published {number(metric, effect, '+')}.")
+        figures.append(f"published: {number(metric, effect, '+')}")
+    return Verdict(claim, verdict(worst), " ".join(detail), tuple(figures))
 
 
 def paper_verdicts(results: Results) -> list[Verdict]:
@@ -148,7 +161,7 @@ def _cell(results: Results, source: str, target: str) -> Results:
     rows = results.where(study="transfer", eval=target).rows
     rows = rows[rows["train"].isin(SOURCES)]
     suffix = pd.Series(FROM_OTHER_SOURCE, rows.index).where(rows["train"] != source, "")
-    return Results(rows.assign(system=rows["system"] + suffix))
+    return Results(rows.assign(system=rows["system"] + suffix, train=source))
 
 
 def transfer_verdicts(results: Results) -> dict[str, list[Verdict]]:

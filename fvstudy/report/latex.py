@@ -39,7 +39,7 @@ def to_latex(table: Table, label: str) -> str:
         caption += ", above their 95% intervals"
     body = pd.DataFrame(
         [line for system, cells in table.rows.items() for line in _lines(system, cells)],
-        columns=list(map(escape, ["system", *table.columns])),
+        columns=list(map(escape, [table.rows_are, *table.columns])),
     )
     tabular = body.style.hide().to_latex(column_format="l" + "r" * len(table.columns), hrules=True)
     lines = [

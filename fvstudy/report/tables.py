@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fvstudy.data.records import Cause
 from fvstudy.report.comparisons import BEAM, PRECISE
 from fvstudy.report.names import METRIC_NAMES, domain_name, number
+from fvstudy.report.published import AGENTS, OTHERS
 from fvstudy.report.results import Results
 from fvstudy.scoring.scifact import MEASURES
 
@@ -34,6 +35,7 @@ class Table(NamedTuple):
     note: str
     columns: list[str]
     rows: dict[str, list[Cell]]
+    rows_are: str = "system"
 
 
 PUBLISHED = Table(
@@ -42,15 +44,10 @@ PUBLISHED = Table(
     "here, and are not comparable with this study's.",
     ["label accuracy", "FEVER score", "evidence F1"],
     {
-        system: [Cell(value, "") for value in values]
-        for system, values in {
-            "T-A (Wan et al., 2021)": ("76.14", "70.28", "62.55"),
-            "T-T": ("75.74", "68.91", "60.56"),
-            "BiLSTM-T": ("70.20", "61.51", "55.32"),
-            "BiLSTM-A": ("75.53", "68.21", "46.46"),
-            "Papelo (2018)": ("61.08", "57.36", "64.85"),
-            "BEVERS (2023)": ("80.24", "77.70", "n/a"),
-        }.items()
+        system: [Cell("n/a" if value is None else f"{value:.2f}", "") for value in values]
+        for system, values in (
+            {f"{name} (Wan et al., 2021)": scores for name, scores in AGENTS.items()} | OTHERS
+        ).items()
     },
 )
 
@@ -93,7 +90,7 @@ def evidence_table(results: Results, evaluation: str, title: str, note: str = ""
 
 
 def evidence_tables(results: Results) -> dict[str, Table]:
-    """By their names in page.html. Those that the profile has no rows for are left out."""
+    """By their names in appendix.html. Those that the profile has no rows for are left out."""
     results = results.where(study="evidence")
     main = results.without(parent_role="ours").without(family=BEAM)
     # Post-processing changes only the label, and a system with no evidence has none to judge.

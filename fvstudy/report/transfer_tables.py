@@ -52,7 +52,7 @@ def by_set(results: Results, source: str, metric: str) -> Table:
 
 
 def transfer_tables(results: Results) -> dict[str, list[Table]]:
-    """By their names in page.html. A list is empty where the profile has no such runs."""
+    """By their names in appendix.html. A list is empty where the profile has no such runs."""
     taggers, scores = results.where(study="taggers"), results.where(study="transfer")
     main, sweep = scores.main(), scores.where(role="ablation", eval="dev")
     sources = dict.fromkeys(

@@ -723,6 +723,8 @@ stages:
       - ${root}/reports/${profile}/notebooks: *cached
       - work/42_report.ipynb: *cached
       - ${root}/reports/${profile}/index.html: *in-git
+      - ${root}/reports/${profile}/README.md: *in-git
+      - ${root}/reports/${profile}/appendix.html: *in-git
       - ${root}/reports/${profile}/executed.html: *in-git
       - ${root}/reports/${profile}/figures: *in-git
       - ${root}/reports/${profile}/tables: *in-git
