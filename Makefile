@@ -1,5 +1,6 @@
 PROFILE ?= sample
 DATA ?=
+MODELS ?= downloads/models
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
 VENV := $(CURDIR)/.venv
@@ -11,7 +12,7 @@ LOCKED := $(and $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(if 
 ENVIRONMENT ?= $(if $(LOCKED),environment.lock.yml,environment.yml)
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: study rescore baseline pages verifier classifier benchmark scale test lint browser lab env ready
+.PHONY: study rescore baseline pages verifier classifier benchmark scale gpu-prepare gpu-check test lint browser lab env ready
 
 study: ready
 	$(RUN)
@@ -45,6 +46,13 @@ benchmark: ready
 scale: ready
 	.venv/bin/fvstudy run verifier keep
 	.venv/bin/python -m fvstudy.benchmark.scale
+
+gpu-prepare: $(READY)
+	HF_HOME="$(MODELS)" .venv/bin/python -m fvstudy.benchmark.gpu paper --download
+
+gpu-check: $(READY)
+	.venv/bin/python -m pytest -m gpu tests/test_gpu.py
+	HF_HOME="$(MODELS)" HF_HUB_OFFLINE=1 .venv/bin/python -m fvstudy.benchmark.gpu paper
 
 test: lint browser
 	.venv/bin/python -m pytest -n 2 --dist loadgroup

@@ -1,0 +1,120 @@
+"""A profile's costly stages as steps on made-up input, with its own models and batch sizes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from math import ceil
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoConfig
+
+from fvstudy.benchmark.measure import CANDIDATES, synthetic_task
+from fvstudy.data.records import LABELS, Texts
+from fvstudy.evidence.environment import Environment, Outcome, action_reward
+from fvstudy.evidence.network import QNetwork
+from fvstudy.evidence.training import train
+from fvstudy.models.classifier import TextClassifier
+from fvstudy.models.finetuning import finetune
+from fvstudy.models.freezing import freeze_below
+from fvstudy.models.hub import REVISIONS
+from fvstudy.models.runtime import Runtime
+from fvstudy.settings import AgentName, Settings, TrainingSettings
+
+TRAINING_CLAIMS, OTHER_CLAIMS = 145_449, 19_998  # of the whole of FEVER
+PAIRS_A_STEP = 256  # in encoding
+Tick = Callable[[], None]  # called once a step
+
+
+class Workload(NamedTuple):
+    stage: str
+    model: str
+    steps: int  # in all of the grid's runs
+    run: Callable[[Runtime, int, Tick], object]  # takes at least so many steps
+
+
+def _longest_pair(settings: TrainingSettings) -> Texts:
+    return "yes", "no " * settings.max_tokens
+
+
+def tune(
+    settings: TrainingSettings,
+    models: int,
+    runtime: Runtime,
+    steps: int,
+    tick: Tick,
+    checkpoint_path: Path | None = None,
+) -> nn.Module:
+    """A student and its teacher are two `models`."""
+    learners = [TextClassifier.start(settings, LABELS, runtime, seed) for seed in range(models)]
+    if (frozen := getattr(settings, "frozen_layers", None)) is not None:
+        for learner in learners:
+            freeze_below(learner.model, frozen)
+    tokens = learners[0].tokenize([_longest_pair(settings)] * settings.batch_size)
+
+    def loss_of(_: nn.Module, batch: Sequence[int]) -> Tensor:
+        tick()
+        logits = torch.cat([learner(tokens)[0] for learner in learners])
+        return nn.functional.cross_entropy(logits, torch.tensor(batch, device=logits.device))
+
+    targets = [row % len(LABELS) for row in range(models * settings.batch_size)]
+    together, once = nn.ModuleList(learners), settings.model_copy(update={"evaluations": 1})
+    finetune(together, runtime, [targets] * steps, loss_of, lambda: 0.0, once, 0, checkpoint_path)
+    return together
+
+
+def _encode(settings: TrainingSettings, runtime: Runtime, steps: int, tick: Tick) -> None:
+    encoder = TextClassifier.start(settings, LABELS, runtime, 0).for_inference()
+    for _ in range(steps):
+        tick()
+        encoder.logits([_longest_pair(settings)] * PAIRS_A_STEP, "encode")
+
+
+def _train_agent(settings: Settings, name: str, runtime: Runtime, steps: int, tick: Tick) -> None:
+    agent, encoder = AgentName.parse(name), settings.finetune.model
+    changes = {"epochs": steps, "shortlist": agent.shortlist or settings.agent.shortlist}
+    sizes = settings.agent.model_copy(update=changes)
+    width = AutoConfig.from_pretrained(encoder, revision=REVISIONS.get(encoder)).hidden_size
+    vectors, cases = synthetic_task(8 * sizes.claims_per_rollout, width)
+
+    def reward(outcome: Outcome) -> Tensor:
+        tick()
+        return action_reward(outcome)
+
+    # At the floor of exploration, as most of a training is. A random move costs nothing.
+    sizes = sizes.model_copy(update={"epsilon_start": sizes.epsilon_end})
+    network = QNetwork(agent.variant, width, sizes, runtime)
+    train(network, vectors, Environment(cases, sizes.max_evidence), reward, lambda: 0.0, 0)
+
+
+def workloads(settings: Settings) -> Iterator[Workload]:
+    grid, agent = settings.grid, settings.agent
+    claims = settings.retrieve.agent_claims or TRAINING_CLAIMS
+    students = sum(run.method == "ts" for run in grid.classifiers.values())
+    swept = len(grid.sweep_sources) * len(grid.sweep_weights)
+    sweep_share = (settings.sweep.examples or settings.classifier.examples) / (
+        settings.classifier.examples
+    )
+    tunings: list[tuple[str, TrainingSettings, int, float]] = [  # ..., models, whole budgets
+        ("finetune", settings.finetune, 1, 1),
+        ("selector", settings.selector, 1, len(grid.verifiers)),
+        ("reader", settings.reader, 1, len(grid.verifiers)),
+        ("supersenses", settings.supersenses, 1, 1),
+        ("classifier", settings.classifier, 1, len(grid.classifiers) - students),
+        ("classifier and sweep, with a teacher", settings.classifier, 2,
+         students + swept * sweep_share),
+        ("selected", settings.selected, 1, len(grid.selected) - len(grid.students)),
+        ("selected, with a teacher", settings.selected, 2, len(grid.students)),
+        ("mix", settings.mix, 1, len(grid.mixes)),
+    ]  # fmt: skip
+    for stage, section, models, budgets in tunings:
+        if steps := ceil(budgets * section.examples / section.batch_size):
+            yield Workload(stage, section.model, steps, partial(tune, section, models))
+    pairs = (claims + OTHER_CLAIMS) * (settings.retrieve.sentences or CANDIDATES)
+    encoding = partial(_encode, settings.finetune)
+    yield Workload("encode", settings.finetune.model, ceil(pairs / PAIRS_A_STEP), encoding)
+    updates = agent.epochs * agent.max_evidence * ceil(claims / agent.claims_per_rollout)
+    for name in grid.agents:
+        training = partial(_train_agent, settings, name)
+        yield Workload("agent", name, updates * len(grid.agent_seeds), training)
