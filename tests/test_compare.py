@@ -116,7 +116,7 @@ def test_an_outside_systems_file_against_a_run(compare, two, tmp_path):
     (row,) = compare(theirs, "a/runs/toy", "--system", "my_agent")
     assert (row["system"], row["eval"]) == ("theirs to my_agent", "test")
     assert (row["difference"], row["low"]) == pytest.approx((0.05, 0.02), abs=0.006)
-    assert "so the other must too" in compare(theirs, two[0])
+    assert "the other must too" in compare(theirs, two[0])
     assert "give --task and --gold" in compare(theirs, theirs)
 
 
@@ -134,3 +134,17 @@ def test_the_latex_row(two, capsys):
         r"my\_agent & fever & dev & label accuracy & 50.0 & 55.0 & $+5.0$ & $[+2."
         in capsys.readouterr().out
     )
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda rows: rows.drop(columns="metric"), 'no table of results, with a "metric"'),
+        (lambda rows: rows[:0], "no table of results"),
+        (lambda rows: rows.assign(metric=""), '"metric"'),
+        (lambda rows: rows.assign(metric="Accuracy"), "share none of the metrics"),
+    ],
+)
+def test_a_damaged_results_file_is_not_taken_for_the_same_scores(compare, two, damage, cause):
+    damage(pd.read_csv(two[0], dtype=str)).to_csv("before.csv", index=False)
+    assert cause in compare("before.csv", two[1])

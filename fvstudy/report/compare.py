@@ -73,8 +73,12 @@ def _open(name: str, profile: str, scratch: Path) -> Study | Path:
     """A study with its runs, or a results.csv that is parted from them."""
     path = Path(name).resolve()
     if _holds_predictions(path):
+        cause = (
+            "is a run" if run_of(path) else 'is no table of results, with a "metric" in its rows'
+        )
         raise StudyError(
-            f"{name} holds predictions, so the other must too: a file, or a folder under runs/"
+            f"{name} {cause}. If it holds predictions, the other must too: a file, or a folder "
+            "under runs/"
         )
     if not path.is_file():
         study = Study(find_settings(profile))
@@ -117,7 +121,8 @@ def _results(side: Study | Path) -> Results:
             numbers = {"value": float(row.text("value")), "n": int(row.identifier("n"))}
         except ValueError:
             raise row.error("value and n must be numbers, with a point for decimals") from None
-        rows.append({name: str(row.get(name) or "") for name in Row._fields} | numbers)
+        names = {name: row.text(name) for name in ("system", "metric")}
+        rows.append({name: str(row.get(name) or "") for name in Row._fields} | names | numbers)
     return Results(pd.DataFrame(rows))
 
 

@@ -107,8 +107,13 @@ def of_results(a: Results, b: Results, choice: Choice) -> Iterator[Difference]:
             if choice.takes(side, system, test)
         }
 
-    for key, before, after in choice.match(cells(a, 0), cells(b, -1)):
-        metrics = [m for m in METRICS if all(len(side.values(m)) for side in (before, after))]
+    matched = [
+        (key, sides, [m for m in METRICS if all(len(side.values(m)) for side in sides)])
+        for key, *sides in choice.match(cells(a, 0), cells(b, -1))
+    ]
+    if not any(metrics for *_, metrics in matched):
+        raise StudyError(f"A and B share none of the metrics {', '.join(METRICS)}")
+    for key, (before, after), metrics in matched:
         if choice.systems or any(before.mean(m) != after.mean(m) for m in metrics):
             for metric in metrics:
                 old, new = before.mean(metric), after.mean(metric)
