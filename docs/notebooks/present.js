@@ -1,0 +1,1 @@
+// ../executed.html looks for this file.
