@@ -30,11 +30,11 @@ def write_browser(path: Path, cases: Iterable[Case], index: PageIndex, runs: Ite
 
     def answers(run: Run, system: str) -> list[tuple[str, list[int], Cause | None]]:
         given = {one.id: one for one in run.table(Prediction, system, "test")}
-        causes: Mapping[str, Cause | None] = {
-            key: _cause(case, given[key]) for key, case in case_of.items()
-        }
+        causes: Mapping[str, Cause | None]
         if "test" in run.evaluations(system, ERRORS):  # it knows how far its second hop reaches
             causes = {one.id: one.stage for one in run.table(ClaimError, system, "test", ERRORS)}
+        else:
+            causes = {key: _cause(case, given[key]) for key, case in case_of.items()}
         return [
             (given[key].predicted_label, cited(given[key].predicted_evidence), causes[key])
             for key in case_of
