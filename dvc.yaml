@@ -323,7 +323,8 @@ stages:
         fvstudy stage ${root}/notebooks/17_read_elsewhere.ipynb
         work/notebooks/17_read_elsewhere@${item}.ipynb name=${item}
       params: [runtime, selector, reader, tree, "${item}.max_tokens", "${item}.selector_examples",
-        "${item}.reader_examples", "${item}.max_evidence", "${item}.hop_sentences"]
+        "${item}.reader_model", "${item}.reader_examples", "${item}.reader_learning_rate",
+        "${item}.max_evidence", "${item}.hop_sentences"]
       deps:
         - work/code/17_read_elsewhere.txt
         - ${root}/fvstudy/data

@@ -130,7 +130,9 @@ scifact:
   encoder_examples: 16
   agent_epochs: 2
   selector_examples: 32
+  reader_model: null
   reader_examples: 16
+  reader_learning_rate: 4.0e-5
   max_evidence: 3
   hop_sentences: 4
   seed: 0
@@ -144,7 +146,9 @@ wice:
   encoder_examples: 16
   agent_epochs: 2
   selector_examples: 32
+  reader_model: null
   reader_examples: 16
+  reader_learning_rate: 4.0e-5
   max_evidence: 3
   hop_sentences: 4
   seed: 0
@@ -270,6 +274,7 @@ grid:
   agent_seeds: [0]
   verifiers: [precise]
   claim_sets: [scifact]
+  elsewhere: [T-A, precise]
   agent_sets: [scifact]
   verifier_sets: [scifact]
   schemes: [oa-ner, oa-ner+ss, figer]

@@ -1,7 +1,7 @@
 import pytest
 
 from fvstudy.data.records import Claim, Label, Page, SentenceId
-from fvstudy.evidence.hops import NAMED_PAGES, hop_pages
+from fvstudy.evidence.hops import NAMED_PAGES, hop_pages, named_sentences
 from fvstudy.evidence.index import PageIndex, build_index
 from fvstudy.evidence.retrieval import find_pages, retrieve, training_case
 
@@ -60,3 +60,18 @@ def test_a_name_of_many_pages_leaves_room_for_the_others_in_a_hop(tmp_path):
     build_index([Page(title, {0: "Text ."}) for title in titles], tmp_path / "index")
     found = hop_pages("She left Kent for Ghent.", PageIndex(tmp_path / "index"))
     assert (len(found), found[-1]) == (NAMED_PAGES, "Ghent")
+
+
+def test_a_third_sentence_may_come_from_any_page_that_the_first_two_name(tmp_path):
+    lines = {
+        "Orlen": {0: "Orlen lies between Kent and Ghent .", 1: "It has a mill ."},
+        "Kent": {0: "Kent is near Orlen and Tarn .", 1: "It grows hops ."},
+        "Ghent": {0: "Ghent is a port ."},
+        "Tarn": {0: "Tarn is a lake ."},
+        "Vik": {0: "Vik is named by none ."},
+    }
+    build_index([Page(*page) for page in lines.items()], tmp_path / "index")
+    index = PageIndex(tmp_path / "index")
+    held = index.sentences("Orlen")[0], index.sentences("Kent")[0]
+    found = [sentence.id for sentence in named_sentences(held, index)]
+    assert sorted(found) == [("Ghent", 0), ("Kent", 0), ("Kent", 1), ("Tarn", 0)]

@@ -168,3 +168,13 @@ def test_labels_that_yaml_reads_as_other_than_text_get_quotes(tmp_path):
 def test_a_name_that_its_notebook_lacks_is_refused(tmp_path, old, new, message):
     with pytest.raises(StudyError, match=message):
         prepare(edited(tmp_path, old, new))
+
+
+@pytest.mark.parametrize(
+    ("system", "runs", "idle"),
+    [("T-A", "agent_sets", "verifier_sets"), ("precise", "verifier_sets", "agent_sets")],
+)
+def test_one_system_can_answer_the_claim_sets_without_the_other(tmp_path, system, runs, idle):
+    path = edited(tmp_path, "elsewhere: [T-A, precise]", f"elsewhere: [{system}]")
+    implied = Settings.read(path).implied_grid
+    assert (implied[runs], implied[idle]) == (["scifact", "wice"], [])

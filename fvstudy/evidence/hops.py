@@ -35,10 +35,10 @@ def hop_pages(text: str, index: PageIndex) -> list[str]:
 
 
 def named_sentences(held: Sequence[Sentence], index: PageIndex) -> list[Sentence]:
-    """Those of the other pages that the last sentence held names."""
-    visited = {sentence.id.page for sentence in held}
-    titles = hop_pages(held[-1].text, index)
-    return [found for title in titles if title not in visited for found in index.sentences(title)]
+    """Those of the pages that any sentence held names. The first's own gave the candidates."""
+    named = (title for sentence in reversed(held) for title in hop_pages(sentence.text, index))
+    titles = [title for title in dict.fromkeys(named) if title != held[0].id.page]
+    return [found for title in titles for found in index.sentences(title)]
 
 
 def missing_words(claim: str, held: Sequence[Sentence]) -> frozenset[str]:

@@ -44,7 +44,7 @@ class Step(NamedTuple):
 
 
 def next_step(case: Case, held: Held, index: PageIndex, limit: int | None) -> Step:
-    """First the claim's candidates; after that, also the pages that the last sentence names."""
+    """First the claim's candidates; after that, also the pages that the sentences held name."""
     if not held:
         return Step(case.claim, held, case.candidates)
     offered = [s for s in (*named_sentences(held, index), *case.candidates) if s not in held]

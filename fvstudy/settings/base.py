@@ -34,7 +34,7 @@ class Section(BaseModel):
     @property
     def models(self) -> dict[str, str]:
         """The pretrained models that it names, by setting."""
-        return {name: value for name, value in self if name in ("model", "ner_model")}
+        return {name: value for name, value in self if name.endswith("model") and value}
 
     @model_validator(mode="before")
     @classmethod

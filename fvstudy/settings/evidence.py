@@ -148,7 +148,9 @@ class ClaimSetSettings(Section):
     encoder_examples: Count = 1200
     agent_epochs: Count = 8
     selector_examples: Count = 4000
+    reader_model: str | None = None  # an NLI model to tune; None goes on from FEVER's reader
     reader_examples: Count = 1200
+    reader_learning_rate: Positive = 4e-5
     max_evidence: Annotated[int, Field(ge=1, le=5, strict=True)] = 3
     hop_sentences: Count = 6
     seed: Seed = 0

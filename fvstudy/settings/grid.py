@@ -28,8 +28,9 @@ class GridSettings(Section):
     agent_seeds: list[Seed] = Field(min_length=1)
     verifiers: list[Literal["precise"]] = Field(max_length=1)  # [] leaves out its costly stages
     claim_sets: list[ClaimSet] = Field([])
-    agent_sets: list[ClaimSet] = Field([])  # the same, if `agents` has T-A
-    verifier_sets: list[ClaimSet] = Field([])  # the same, if there is a verifier
+    elsewhere: list[Literal["T-A", "precise"]] = Field(["T-A", "precise"])  # which answer those
+    agent_sets: list[ClaimSet] = Field([])  # `claim_sets`, if T-A is trained and answers them
+    verifier_sets: list[ClaimSet] = Field([])  # the same for the verifier
     schemes: list[Scheme] = Field(min_length=1)
     classifiers: dict[str, ClassifierRun] = Field(min_length=1)
     sweep_sources: list[Domain] = Field([])

@@ -74,12 +74,13 @@ class Settings(Place):
         grid = self.grid
         read = [run.text for run in grid.classifiers.values() if run.text != PLAIN]
         read += [self.sweep.scheme] if grid.sweep_sources and grid.sweep_weights else []
+        elsewhere = {*grid.agents, *grid.verifiers}.intersection(grid.elsewhere)
         return {
             "schemes": list(dict.fromkeys([*grid.schemes, *read])),
             "students": [run for run in grid.selected if SelectedRun.parse(run).method == "ts"],
             "mixes": [run for run in grid.kept if run == MIX],
-            "agent_sets": list(grid.claim_sets) if "T-A" in grid.agents else [],
-            "verifier_sets": list(grid.claim_sets) if grid.verifiers else [],
+            "agent_sets": list(grid.claim_sets) if "T-A" in elsewhere else [],
+            "verifier_sets": list(grid.claim_sets) if "precise" in elsewhere else [],
         }
 
     @model_validator(mode="after")

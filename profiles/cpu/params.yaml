@@ -105,8 +105,8 @@ reader:
   seed: 0
 
 tree:
-  max_evidence: 2
-  hop_sentences: 8
+  max_evidence: 3
+  hop_sentences: 12
   shortlist: 3
   least_share: 0.05
   least_part: 0.025
@@ -130,23 +130,27 @@ scifact:
   encoder_examples: 1200
   agent_epochs: 8
   selector_examples: 4000
+  reader_model: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
   reader_examples: 1200
+  reader_learning_rate: 4.0e-5
   max_evidence: 3
-  hop_sentences: 6
+  hop_sentences: 8
   seed: 0
 
 wice:
   pages: 5
-  sentences: 10
+  sentences: 16
   policy_share: 0.35
   dev_share: 0.2
   max_tokens: 256
   encoder_examples: 1200
   agent_epochs: 8
   selector_examples: 2400
+  reader_model: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
   reader_examples: 600
+  reader_learning_rate: 4.0e-5
   max_evidence: 4
-  hop_sentences: 6
+  hop_sentences: 8
   seed: 0
 
 pairs:
@@ -269,9 +273,10 @@ grid:
   agents: [T-A, T-T, BiLSTM-T, BiLSTM-A, T-A+4]
   agent_seeds: [0, 1, 2]
   verifiers: [precise]
-  claim_sets: []
+  claim_sets: [scifact, wice]
+  elsewhere: [precise]
   agent_sets: []
-  verifier_sets: []
+  verifier_sets: [scifact, wice]
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever, fnc]
   sweep_weights: [0.0875, 0.5, 3]

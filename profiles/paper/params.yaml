@@ -105,8 +105,8 @@ reader:
   seed: 0
 
 tree:
-  max_evidence: 2
-  hop_sentences: 8
+  max_evidence: 3
+  hop_sentences: 12
   shortlist: 3
   least_share: 0.05
   least_part: 0.05
@@ -130,7 +130,9 @@ scifact:
   encoder_examples: 4000
   agent_epochs: 30
   selector_examples: 8000
+  reader_model: null
   reader_examples: 4000
+  reader_learning_rate: 4.0e-5
   max_evidence: 3
   hop_sentences: 12
   seed: 0
@@ -144,7 +146,9 @@ wice:
   encoder_examples: 3000
   agent_epochs: 30
   selector_examples: 4800
+  reader_model: null
   reader_examples: 2000
+  reader_learning_rate: 4.0e-5
   max_evidence: 5
   hop_sentences: 12
   seed: 0
@@ -270,6 +274,7 @@ grid:
   agent_seeds: [0, 1, 2]
   verifiers: [precise]
   claim_sets: [scifact, wice]
+  elsewhere: [T-A, precise]
   agent_sets: [scifact, wice]
   verifier_sets: [scifact, wice]
   schemes: [oa-ner, oa-ner+ss, figer]

@@ -130,7 +130,9 @@ scifact:
   encoder_examples: 1200
   agent_epochs: 8
   selector_examples: 4000
+  reader_model: null
   reader_examples: 1200
+  reader_learning_rate: 4.0e-5
   max_evidence: 3
   hop_sentences: 6
   seed: 0
@@ -144,7 +146,9 @@ wice:
   encoder_examples: 1200
   agent_epochs: 8
   selector_examples: 2400
+  reader_model: null
   reader_examples: 600
+  reader_learning_rate: 4.0e-5
   max_evidence: 4
   hop_sentences: 6
   seed: 0
@@ -270,6 +274,7 @@ grid:
   agent_seeds: [0]
   verifiers: [precise]
   claim_sets: []
+  elsewhere: [T-A, precise]
   agent_sets: []
   verifier_sets: []
   schemes: [oa-ner, oa-ner+ss, figer]
