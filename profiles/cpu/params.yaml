@@ -134,7 +134,7 @@ scifact:
   reader_examples: 1200
   reader_learning_rate: 4.0e-5
   max_evidence: 3
-  hop_sentences: 8
+  hop_sentences: 15
   seed: 0
 
 wice:
@@ -150,7 +150,7 @@ wice:
   reader_examples: 600
   reader_learning_rate: 4.0e-5
   max_evidence: 4
-  hop_sentences: 8
+  hop_sentences: 4
   seed: 0
 
 pairs:

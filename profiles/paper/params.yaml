@@ -134,7 +134,7 @@ scifact:
   reader_examples: 4000
   reader_learning_rate: 4.0e-5
   max_evidence: 3
-  hop_sentences: 12
+  hop_sentences: 15
   seed: 0
 
 wice:
