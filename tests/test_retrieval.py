@@ -73,5 +73,5 @@ def test_a_third_sentence_may_come_from_any_page_that_the_first_two_name(tmp_pat
     build_index([Page(*page) for page in lines.items()], tmp_path / "index")
     index = PageIndex(tmp_path / "index")
     held = index.sentences("Orlen")[0], index.sentences("Kent")[0]
-    found = [sentence.id for sentence in named_sentences(held, index)]
+    found = [(s.id.page, s.id.line) for s in named_sentences(held, index)]
     assert sorted(found) == [("Ghent", 0), ("Kent", 0), ("Kent", 1), ("Tarn", 0)]

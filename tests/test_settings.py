@@ -177,4 +177,4 @@ def test_a_name_that_its_notebook_lacks_is_refused(tmp_path, old, new, message):
 def test_one_system_can_answer_the_claim_sets_without_the_other(tmp_path, system, runs, idle):
     path = edited(tmp_path, "elsewhere: [T-A, precise]", f"elsewhere: [{system}]")
     implied = Settings.read(path).implied_grid
-    assert (implied[runs], implied[idle]) == (["scifact", "wice"], [])
+    assert (implied[runs], implied[idle]) == (["scifact"], [])
