@@ -1,4 +1,5 @@
 import math
+from copy import deepcopy
 from itertools import count
 
 import pytest
@@ -51,7 +52,9 @@ def test_eq_9_lets_the_online_network_choose_and_the_target_network_value(worked
 
 
 def test_eqs_8_and_11_are_the_huber_loss_of_the_error(worked_case):
-    assert td_loss(*worked_case).tolist() == [(5 - 3) - 0.5, (0.5 - 1) ** 2 / 2]
+    network, _, vectors, batch = worked_case
+    loss = td_loss(network, td_target(*worked_case), vectors, batch)
+    assert loss.tolist() == [(5 - 3) - 0.5, (0.5 - 1) ** 2 / 2]
 
 
 def test_epsilon_decays_as_in_the_paper():
@@ -86,6 +89,23 @@ def test_the_epoch_that_is_best_on_dev_is_kept():
     network, curve = trained(dev_score=iter([0.9, 0.1]).__next__, epochs=2)
     assert [point["updates"] for point in curve] == [20, 40]
     assert same_weights(network, trained(epochs=1)[0])
+
+
+def test_each_budget_gets_what_a_training_of_its_length_leaves(tmp_path, save_every_step):
+    scores, (cases, vectors) = [0.1, 0.5, 0.2, 0.9], toy_task(120, 0)
+
+    def run(scores):
+        settings = SETTINGS.model_copy(update={"epochs": 3})
+        network = QNetwork("T-A", vectors.width, settings, Runtime())
+        budgets = {1: deepcopy(network), 4: deepcopy(network)}
+        task = vectors, Environment(cases, 2), action_reward
+        train(network, *task, iter(scores).__next__, 0, tmp_path / "state.safetensors", budgets)
+        return {3: network, **budgets}
+
+    with pytest.raises(StopIteration):
+        run(scores[:3])
+    for epochs, network in run(scores[3:]).items():
+        assert same_weights(network, trained(dev_score=iter(scores).__next__, epochs=epochs)[0])
 
 
 def test_interrupted_training_resumes_to_the_same_weights(tmp_path, save_every_step):

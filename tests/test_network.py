@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from fvstudy.errors import StudyError
+from fvstudy.evidence.actor import INT8_WIDTH, actor_of
 from fvstudy.evidence.environment import States
 from fvstudy.evidence.network import NONE, AttentionAggregator, QNetwork
 from fvstudy.evidence.rollout import epsilon_greedy, greedy, q_values, roll_out
@@ -125,3 +126,32 @@ def test_an_unknown_module_is_refused_and_a_given_one_is_built_and_loads(tmp_pat
     loaded = QNetwork.load(tmp_path / "agent", SETTINGS, Runtime(), contexts)
     assert isinstance(loaded.context, torch.nn.Linear)
     assert torch.equal(q_of(loaded, (0, [1, 2])), q_of(net, (0, [1, 2])))
+
+
+@every_variant
+def test_the_actor_has_the_networks_q_values_and_leaves_it_alone(variant):
+    net, rows = network(variant), [(0, [1]), (0, [3, 1]), (3, [4, 0, 2]), (3, [1, 2, 3])]
+    names = list(net.state_dict())
+    torch.testing.assert_close(q_of(actor_of(net), *rows), q_of(net, *rows))
+    assert list(net.state_dict()) == names
+
+
+def test_a_context_that_a_notebook_defines_acts_for_itself():
+    def context(sizes):
+        layer = torch.nn.TransformerEncoderLayer(16, 2, 16, batch_first=True, norm_first=True)
+        return torch.nn.Sequential(layer)
+
+    net = QNetwork("N-A", VECTORS.width, SETTINGS, Runtime(), 0, {"N": context})
+    assert actor_of(net) is net
+
+
+@pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="int8 needs AVX2")
+def test_in_int8_the_actor_picks_nearly_the_same_actions():
+    wide, vectors = SETTINGS.model_copy(update={"width": INT8_WIDTH}), random_vectors([12] * 60)
+    net = QNetwork("T-A", vectors.width, wide, Runtime(int8=True))
+    states = States.start(torch.arange(60), 3).add(torch.arange(180) % 12)
+    (action, q), (rounded_action, rounded) = (
+        greedy(one, vectors, states) for one in (net, actor_of(net))
+    )
+    assert (action == rounded_action).float().mean() > 0.9
+    assert 0 < (q - rounded).abs().max() < 0.01

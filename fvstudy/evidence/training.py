@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from statistics import fmean
 
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from fvstudy.errors import StudyError
+from fvstudy.evidence.actor import actor_of
 from fvstudy.evidence.environment import Environment, Reward, States
 from fvstudy.evidence.network import QNetwork
 from fvstudy.evidence.replay import Replay, Transitions
@@ -37,9 +38,8 @@ def td_target(network: QNetwork, target: QNetwork, vectors: Vectors, batch: Tran
     return batch.reward + network.settings.discount * next_value
 
 
-def td_loss(network: QNetwork, target: QNetwork, vectors: Vectors, batch: Transitions) -> Tensor:
-    """Eqs. 8 and 11, [batch]."""
-    wanted = td_target(network, target, vectors, batch)
+def td_loss(network: QNetwork, wanted: Tensor, vectors: Vectors, batch: Transitions) -> Tensor:
+    """Eqs. 8 and 11, [batch]. `wanted` is `td_target`'s."""
     q = label_q(network.train(), vectors, batch.after)
     return nn.functional.huber_loss(q, wanted, reduction="none")
 
@@ -52,8 +52,13 @@ def train(
     dev_score: Callable[[], float],
     seed: int,
     checkpoint_path: Path | None = None,
+    budgets: Mapping[int, QNetwork] = {},
 ) -> Curve:
-    """Algorithm 1. Leaves in `network` the epoch that was best on dev, and returns the curve."""
+    """Algorithm 1. Leaves in `network` the epoch that was best on dev, and returns the curve.
+
+    Each of `budgets`, a copy of `network`, gets what a training of so many epochs would leave.
+    No schedule depends on the epochs, so one training to the largest serves them all.
+    """
     if not len(environment.playable):
         raise StudyError("no training claim has a candidate sentence; check the corpus")
     settings = network.settings
@@ -61,6 +66,7 @@ def train(
     target = copy.deepcopy(network).eval()
     optimizer = torch.optim.AdamW(network.parameters(), settings.learning_rate, fused=True)
     best = copy_weights(network)
+    best_within = {epochs: copy_weights(network) for epochs in (settings.epochs, *budgets)}
     checkpoint = Checkpoint(
         checkpoint_path,
         optimizer,
@@ -68,25 +74,27 @@ def train(
         target=target,
         best=best,
         replay=replay.tensors,
+        **{f"within_{epochs}": weights for epochs, weights in best_within.items()},
     )
     done, curve = checkpoint.restore()
     updates = int(curve[-1]["updates"]) if curve else 0
 
-    for epoch in progress(range(done, settings.epochs), "epochs", done):
+    for epoch in progress(range(done, max(best_within)), "epochs", done):
         seed_torch(seed, epoch)
         losses = []
         shuffled = environment.playable[torch.randperm(len(environment.playable))]
         for claims in shuffled.split(settings.claims_per_rollout):
             states = States.start(claims, settings.max_evidence)
             while len(states.claim):
-                action = epsilon_greedy(network, vectors, states, epsilon(updates, settings))
+                actor = actor_of(network)
+                action = epsilon_greedy(actor, vectors, states, epsilon(updates, settings))
                 states, outcome = environment.step(states, action)
                 transitions = Transitions(states, reward(outcome).float(), outcome.is_last)
                 replay.add(transitions, environment.gold_label[states.claim])
                 states = states.select(~outcome.is_last)
 
                 slots, batch, weights = replay.sample()
-                loss = td_loss(network, target, vectors, batch)
+                loss = td_loss(network, td_target(actor, target, vectors, batch), vectors, batch)
                 (weights * loss).mean().backward()  # Eq. 10
                 losses.append(loss.mean().item())
                 take_step(optimizer, losses[-1])
@@ -98,8 +106,9 @@ def train(
         score = dev_score()
         keep_if_best(network, best, score, curve)
         curve.append({"updates": updates, "loss": fmean(losses), "dev_score": score})
-        checkpoint.save_if_due(epoch + 1, curve, epoch + 1 == settings.epochs)
+        best_within.get(epoch + 1, {}).update(best)
+        checkpoint.save_if_due(epoch + 1, curve, epoch + 1 == max(best_within))
 
-    network.load_state_dict(best)
-    network.eval()
+    for epochs, trained in (settings.epochs, network), *budgets.items():
+        trained.eval().load_state_dict(best_within[epochs])
     return curve

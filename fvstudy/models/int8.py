@@ -19,6 +19,10 @@ def _scales(rows: Tensor, peak: int) -> Tensor:
     return largest.clamp_(min=1e-12) / peak
 
 
+def _bytes(values: Tensor) -> Tensor:
+    return values.to(torch.int16).to(torch.uint8)  # the direct cast is several times slower
+
+
 class Int8Linear(nn.Module):
     """Each token has its own scale. With torch's one for the batch, texts sway each other."""
 
@@ -33,12 +37,24 @@ class Int8Linear(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         rows = states.flatten(0, -2)
         scale = _scales(rows, TOKEN_PEAK)
-        rounded = (rows * scale.reciprocal()).add_(TOKEN_ZERO + 0.5).to(torch.uint8)
+        rounded = _bytes((rows * scale.reciprocal()).add_(TOKEN_ZERO + 0.5))
         product = torch.ops.onednn.qlinear_pointwise(
             rounded, 1.0, TOKEN_ZERO, *self.weight_parts, *PLAIN_OUTPUT
         )
         torch.addcmul(self.bias, product, scale, out=product)
         return product.unflatten(0, states.shape[:-1])
+
+
+class Int8BatchLinear(Int8Linear):
+    """One scale for the whole batch: quicker, for where rows may sway each other a little."""
+
+    def forward(self, states: Tensor) -> Tensor:
+        least, most = states.aminmax()
+        scale = max(-float(least), float(most), 1e-12) / TOKEN_PEAK
+        shifted = torch.add(torch.tensor(TOKEN_ZERO + 0.5), states, alpha=1 / scale)
+        return torch.ops.onednn.qlinear_pointwise(
+            _bytes(shifted), scale, TOKEN_ZERO, *self.weight_parts, self.bias, *PLAIN_OUTPUT[1:]
+        )
 
 
 def use_int8(model: Any) -> None:

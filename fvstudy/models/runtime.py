@@ -14,7 +14,7 @@ from fvstudy.settings import RuntimeSettings
 class Runtime:
     device: str = "cpu"
     dtype: torch.dtype = torch.float32
-    int8: bool = False  # for encoders that have finished training
+    int8: bool = False  # for encoders that have finished training, and the agent's actions
     processes: int = 1  # that share fine-tuning, and any long encoding
 
     @classmethod

@@ -1,0 +1,76 @@
+"""The Q-network as it picks actions during training, which is most of a training's work."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from fvstudy.evidence.network import AttentionAggregator, QNetwork
+from fvstudy.models.int8 import Int8BatchLinear
+
+INT8_WIDTH = 256  # narrower products gain less than the rounding costs
+
+
+class _Layer(nn.Module):
+    """A TransformerEncoderLayer's inference, on [sentences, batch, width].
+
+    torch's own multiplies a matrix for each sequence and head, which is slow for a few sentences.
+    """
+
+    def __init__(self, layer: nn.TransformerEncoderLayer, int8: bool) -> None:
+        super().__init__()
+        attention = layer.self_attn
+        project = nn.Linear(attention.embed_dim, 3 * attention.embed_dim, device="meta")
+        project.weight, project.bias = attention.in_proj_weight, attention.in_proj_bias
+        linears = project, attention.out_proj, layer.linear1, layer.linear2
+        self.products: list[Callable[[Tensor], Tensor]] = [
+            Int8BatchLinear(linear) if int8 else linear for linear in linears
+        ]
+        self.layer = layer
+
+    def forward(self, states: Tensor) -> Tensor:
+        project, merge, widen, narrow = self.products
+        heads = self.layer.self_attn.num_heads
+        queries, keys, values = project(states).unflatten(-1, (3, heads, -1)).unbind(2)
+        scores = torch.stack([(queries * key).sum(-1, keepdim=True) for key in keys])
+        weights = scores.mul_(keys.shape[-1] ** -0.5).softmax(0)
+        mixed = weights[0] * values[0]
+        for weight, value in zip(weights[1:], values[1:], strict=True):
+            mixed.addcmul_(weight, value)
+        states = self.layer.norm1(merge(mixed.flatten(2)).add_(states))
+        return self.layer.norm2(narrow(widen(states).relu_()).add_(states))
+
+
+class _Context(nn.Sequential):
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.transpose(0, 1).contiguous()).transpose(0, 1)
+
+
+def _is_plain(layer: nn.Module) -> bool:
+    """A notebook may define any other context."""
+    return (
+        type(layer) is nn.TransformerEncoderLayer
+        and layer.self_attn.batch_first
+        and layer.self_attn.in_proj_bias is not None
+        and layer.activation is nn.functional.relu
+        and not layer.norm_first
+    )
+
+
+def actor_of(network: QNetwork) -> QNetwork:
+    """Good until the next update. Its Q-values may be rounded, so only their order is used."""
+    runtime = network.runtime
+    context: Any = network.context
+    is_cpu_fp32 = (runtime.device, runtime.dtype) == ("cpu", torch.float32)
+    if not (is_cpu_fp32 and type(context) is nn.Sequential and all(map(_is_plain, context))):
+        return network
+    int8 = runtime.int8 and network.settings.width >= INT8_WIDTH
+    actor = copy.copy(network)
+    actor._modules = {**network._modules, "context": _Context(*(_Layer(x, int8) for x in context))}
+    if int8 and type(network.aggregate) is AttentionAggregator:
+        actor.aggregate = copy.deepcopy(network.aggregate)
+        score: Any = actor.aggregate.score
+        score[0] = Int8BatchLinear(score[0])
+    return actor
