@@ -61,14 +61,14 @@ def _is_plain(layer: nn.Module) -> bool:
 
 def actor_of(network: QNetwork) -> QNetwork:
     """Good until the next update. Its Q-values may be rounded, so only their order is used."""
-    runtime = network.runtime
-    context: Any = network.context
+    runtime, context = network.runtime, network.context
     is_cpu_fp32 = (runtime.device, runtime.dtype) == ("cpu", torch.float32)
     if not (is_cpu_fp32 and type(context) is nn.Sequential and all(map(_is_plain, context))):
         return network
     int8 = runtime.int8 and network.settings.width >= INT8_WIDTH
     actor = copy.copy(network)
-    actor._modules = {**network._modules, "context": _Context(*(_Layer(x, int8) for x in context))}
+    layers: list[Any] = list(context)
+    actor._modules = {**network._modules, "context": _Context(*(_Layer(x, int8) for x in layers))}
     if int8 and type(network.aggregate) is AttentionAggregator:
         actor.aggregate = copy.deepcopy(network.aggregate)
         score: Any = actor.aggregate.score

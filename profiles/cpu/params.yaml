@@ -62,6 +62,7 @@ agent:
   margins: peak
   shortlist: null
   dev_claims: 500
+  budgets: {fever: [1, 3, 6, 12, 24, 60], wice: [8, 22, 87, 174, 348, 870]}
 
 beam:
   epochs: 8
@@ -128,7 +129,7 @@ scifact:
   dev_share: 0.15
   max_tokens: 256
   encoder_examples: 1200
-  agent_epochs: 8
+  agent_epochs: 44
   selector_examples: 4000
   reader_model: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
   reader_examples: 1200
@@ -144,7 +145,7 @@ wice:
   dev_share: 0.2
   max_tokens: 256
   encoder_examples: 1200
-  agent_epochs: 8
+  agent_epochs: 87
   selector_examples: 2400
   reader_model: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
   reader_examples: 600
@@ -274,8 +275,8 @@ grid:
   agent_seeds: [0, 1, 2]
   verifiers: [precise]
   claim_sets: [scifact, wice]
-  elsewhere: [precise]
-  agent_sets: []
+  elsewhere: [T-A, precise]
+  agent_sets: [scifact, wice]
   verifier_sets: [scifact, wice]
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever, fnc]
