@@ -62,6 +62,7 @@ agent:
   margins: peak
   shortlist: null
   dev_claims: null
+  budgets: {fever: [4, 12, 16], scifact: [2, 6]}
 
 beam:
   epochs: 12

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import and_
@@ -68,6 +68,17 @@ class Measure:
 
 def measures(scores: Mapping[str, float], n: int, data: str) -> list[Measure]:
     return [Measure(metric, value, n, data) for metric, value in scores.items()]
+
+
+def budget_name(system: str, budget: float) -> str:
+    """Of a point on the system's curve of score against training."""
+    return f"{system}/budget-{budget:.0f}"
+
+
+def budgets_among(systems: Iterable[str]) -> dict[str, int]:
+    """Those that `budget_name` names, with their budgets, from the smallest."""
+    found = (re.fullmatch(r".+/budget-(\d+)", system) for system in systems)
+    return dict(sorted(((one[0], int(one[1])) for one in found if one), key=lambda pair: pair[1]))
 
 
 @dataclass(frozen=True)

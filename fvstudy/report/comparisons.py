@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from fvstudy.data.records import PUBLIC_LABELS
-from fvstudy.runs import System
+from fvstudy.runs import System, budgets_among
 from fvstudy.scoring.claim_sets import SCORERS
 from fvstudy.settings import PAPER_AGENTS
 
@@ -77,17 +77,21 @@ def precise_comparisons(agent: str) -> dict[str, list[Comparison]]:
     }
 
 
-def claim_set_comparisons(systems: Mapping[str, System]) -> list[Comparison]:
-    """Each of the two agents against the other and against every fixed rule."""
-    rules = [
-        name for name in systems if re.fullmatch(r"(precise/)?(top-.|threshold|overlap)", name)
-    ]
+def fixed_rules(systems: Collection[str], agent: str) -> list[str]:
+    """The rivals of `agent`. Those that have the parts of `precise` are its alone."""
+    parts = f"({PRECISE}/)?" if agent == PRECISE else ""
+    return [name for name in systems if re.fullmatch(f"{parts}(top-.|threshold|overlap)", name)]
+
+
+def claim_set_comparisons(systems: Collection[str]) -> list[Comparison]:
+    """Each agent against its fixed rules, and against T-A."""
     return [
         Comparison(system, rival, metric)
         for scorer in SCORERS.values()
         for metric in scorer.main
-        for system, rivals in {PRECISE: [*rules, "T-A"], "T-A": rules}.items()
-        for rival in rivals
+        for system in (PRECISE, "T-A", *budgets_among(systems))
+        for rival in (*fixed_rules(systems, system), "T-A")
+        if rival != system
     ]
 
 
@@ -97,7 +101,12 @@ def evidence_comparisons(systems: Mapping[str, System], agent: str) -> list[Comp
         *paper_claims(systems, beams).values(),
         agent_comparisons(agent),
         *precise_comparisons(agent).values(),
-        [Comparison(PRECISE, BEST_SENTENCE, metric) for metric in ("f1", "label_accuracy")],
+        [
+            Comparison(system, rival, metric)
+            for system in (PRECISE, *budgets_among(systems))
+            for rival in (BEST_SENTENCE, "T-A")
+            for metric in ("f1", "label_accuracy")
+        ],
         claim_set_comparisons(systems),
     )
     return list(dict.fromkeys(comparison for group in groups for comparison in group))

@@ -39,6 +39,12 @@ class Point(NamedTuple):
     published: float | None = None
 
 
+class BudgetCurve(NamedTuple):
+    budgets: list[int]
+    points: list[Point]  # one for each
+    rival: Point
+
+
 def _short(label: str) -> str:
     return "NEI" if label == Label.NEI else str(label)
 
@@ -89,6 +95,26 @@ def intervals(panels: Mapping[str, Sequence[Point]]) -> Figure:
         axes.set_title(title, fontsize=9, fontweight="bold", loc="right", x=1.16)
         axes.tick_params(labelsize=9, left=False)
     sns.despine(figure, left=True)
+    return figure
+
+
+def budget_curves(panels: Mapping[str, BudgetCurve], system: str, unit: str) -> Figure:
+    """A panel for each title, with the rival as a level line."""
+    figure = Figure(figsize=(NARROW, 0.3 + 1.6 * len(panels)), layout="constrained")
+    for at, (title, (budgets, points, rival)) in enumerate(panels.items(), 1):
+        axes, colour = figure.add_subplot(len(panels), 1, at), ROLE_COLOURS["paper"]
+        value, low, high = 100 * np.array([(p.value, p.low, p.high) for p in points]).T
+        axes.fill_between(budgets, low, high, color=colour, alpha=0.15, linewidth=0)
+        axes.plot(budgets, value, "o-", color=colour, markersize=4, label=system)
+        axes.axhline(100 * rival.value, color=ROLE_COLOURS["baseline"], ls="--", label=rival.label)
+        axes.set_xscale("log")
+        axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
+        axes.minorticks_off()
+        axes.set_title(title, fontsize=9, fontweight="bold", loc="left")
+        axes.tick_params(labelsize=9)
+        axes.legend(frameon=False, fontsize=9, loc="center left", bbox_to_anchor=(1, 0.5))
+    axes.set_xlabel(unit, fontsize=9)
+    sns.despine(figure)
     return figure
 
 

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fvstudy.report.comparisons import BEST_SENTENCE, PRECISE, STUDENT, Comparison
-from fvstudy.report.figures import Point
-from fvstudy.report.findings import ABOVE, ACROSS, BELOW, LEVEL, standing
+from fvstudy.report.figures import BudgetCurve, Point
+from fvstudy.report.findings import ABOVE, ACROSS, BELOW, LEVEL, at_largest_budget, standing
 from fvstudy.report.names import METRIC_NAMES, direction
 from fvstudy.report.published import published_effect
 from fvstudy.report.results import Results, difference_metric
 from fvstudy.report.tables import Table, cell_of, score_table
 from fvstudy.report.transfer_tables import DIRECTIONS, by_set
+from fvstudy.runs import budgets_among
 from fvstudy.settings import MIX, PAPER_AGENTS
 
 Panels = dict[str, list[Point]]  # by title
@@ -107,6 +108,17 @@ def evidence_panels(results: Results, agent: str) -> Panels:
         scores.where(eval="multi"), "recall", shown
     )
     return {title: points for title, points in panels.items() if points}
+
+
+def budget_panels(results: Results) -> dict[str, BudgetCurve]:
+    panels = {}
+    for name, cell, (_, rule, metric) in at_largest_budget(results):
+        budgets = budgets_among(cell.distinct("system"))
+        rival, *points = _points(cell, metric, _named([rule, *budgets]))
+        panels[f"{name}: {METRIC_NAMES[metric]}, %"] = BudgetCurve(
+            list(budgets.values()), points, rival
+        )
+    return panels
 
 
 def transfer_panels(results: Results) -> Panels:

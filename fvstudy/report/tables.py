@@ -10,6 +10,7 @@ from fvstudy.report.comparisons import BEAM, PRECISE
 from fvstudy.report.names import METRIC_NAMES, domain_name, number
 from fvstudy.report.published import AGENTS, OTHERS
 from fvstudy.report.results import Results
+from fvstudy.runs import budgets_among
 from fvstudy.scoring.scifact import MEASURES
 
 EVIDENCE_METRICS = (
@@ -93,6 +94,8 @@ def evidence_tables(results: Results) -> dict[str, Table]:
     """By their names in appendix.html. Those that the profile has no rows for are left out."""
     results = results.where(study="evidence")
     main = results.without(parent_role="ours").without(family=BEAM)
+    budgets = budgets_among(main.distinct("system"))
+    by_budget, main = main.among(budgets), main.among(set(main.distinct("system")) - set(budgets))
     # Post-processing changes only the label, and a system with no evidence has none to judge.
     sizes = main.main().where(metric="mean_size").rows
     brief = main.among(sizes["system"][sizes["value"] > 0])
@@ -116,6 +119,8 @@ def evidence_tables(results: Results) -> dict[str, Table]:
     for name, note in SEVERAL.items():
         if name in results.distinct("eval"):
             tables[name] = score_table(brief.where(eval=name), name, note, MULTI_METRICS)
+    if "test" in by_budget.distinct("eval"):
+        tables["budgets"] = evidence_table(by_budget, "test", "The agent by its updates, on test")
     if "test-not-inferred" in results.distinct("eval"):
         title = "Test, less the claims with inferred groups"
         tables["not-inferred"] = evidence_table(main.main(), "test-not-inferred", title)

@@ -62,6 +62,7 @@ agent:
   margins: peak
   shortlist: null
   dev_claims: null
+  budgets: {}
 
 beam:
   epochs: 8
