@@ -2,12 +2,18 @@
 
 import numpy as np
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from fvstudy.benchmark.direct import DirectEncoder, VectorStates, every_q
-from fvstudy.benchmark.measure import CANDIDATES, synthetic_task, training_speeds
+from fvstudy.benchmark.measure import (
+    CANDIDATES,
+    product_operations,
+    synthetic_task,
+    training_speeds,
+)
 from fvstudy.evidence.encoder import ENCODER, start_encoder
 from fvstudy.evidence.environment import States
-from fvstudy.evidence.network import QNetwork
+from fvstudy.evidence.network import NONE, QNetwork
 from fvstudy.evidence.rollout import greedy
 from fvstudy.models.runtime import Runtime
 from fvstudy.settings import AgentSettings, FinetuneSettings
@@ -27,7 +33,18 @@ def test_both_ways_choose_the_same_actions():
 
 
 def test_every_way_makes_the_same_number_of_updates():
-    assert [speed.check for speed in training_speeds(6, Runtime(), SMALL)] == [10, 10, 10]
+    assert [speed.check for speed in training_speeds(6, Runtime(), SMALL)] == [10] * 4
+
+
+def test_the_operations_behind_the_share_of_the_peak_are_those_that_torch_counts():
+    network = QNetwork("T-A", 8, SMALL, Runtime())
+    sequence = torch.tensor([[0, 1, NONE], [2, 3, 4], [4, NONE, NONE]])
+    inputs = torch.randn(2, 8), torch.randn(5, 8), torch.tensor([0, 1, 1]), sequence
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        network(*inputs)
+        counted = counter.get_flop_counts()["Global"]
+        products = counted[torch.ops.aten.mm] + counted[torch.ops.aten.addmm]
+        assert product_operations(network, inputs) == products
 
 
 def test_both_encoders_give_the_same_probabilities(tiny_model, tmp_path):

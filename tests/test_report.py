@@ -13,13 +13,19 @@ from fvstudy.data.records import (
     GoldPair,
     PairPrediction,
 )
-from fvstudy.report.comparisons import PAPER_CLAIMS, Comparison, transfer_comparisons
+from fvstudy.report.comparisons import (
+    PAPER_CLAIMS,
+    Comparison,
+    evidence_comparisons,
+    transfer_comparisons,
+)
 from fvstudy.report.evaluation import on_shared_pairs, score_claims, score_pairs
-from fvstudy.report.findings import compare, judge, transfer_verdicts
+from fvstudy.report.findings import budget_findings, compare, judge, transfer_verdicts
 from fvstudy.report.intervals import interval_rows
 from fvstudy.report.results import Results, Row, confusion_metric, save_results
+from fvstudy.report.summary import budget_panels
 from fvstudy.report.tables import Cell, evidence_table
-from fvstudy.runs import ATTENTION, ERRORS, FIVE, GOLD, RENAMED, Run, System
+from fvstudy.runs import ATTENTION, ERRORS, FIVE, GOLD, RENAMED, Run, System, budget_name
 from fvstudy.storage import MANIFEST
 from tests.helpers import ROOT, case
 
@@ -136,6 +142,24 @@ def test_no_difference_contradicts_a_claim_only_if_it_excludes_the_papers(tmp_pa
     ours, published = found.figures
     assert (found.verdict, published) == (verdict, "published: +4.2")
     assert float(ours.partition("±")[2]) == pytest.approx(196 * (0.2 / count) ** 0.5, rel=0.15)
+
+
+def test_a_budget_curve_is_in_order_and_ends_against_the_best_sentence(tmp_path):
+    cases, scored = [case(T, 2, [0], claim_id=str(n)) for n in range(40)], []
+    gold = [GoldClaim.of(one.claim) for one in cases]
+    rights = {"top-1": 20, budget_name("T-A", 1000.0): 40, budget_name("T-A", 90): 10}
+    for system, right in rights.items():
+        answers = [one.predict(T, [int(n >= right)]) for n, one in enumerate(cases)]
+        run = stored(tmp_path, system.replace("/", "-"), {}, study="evidence")
+        run = replace(run, systems={system: System("A toy.")})
+        run.save({(system, "test"): answers})
+        scored += score_claims(Run.open(run.folder), system, "test", gold, "toy")
+    systems = dict.fromkeys(rights, System("A toy."))
+    results = results_of(scored, tmp_path, evidence_comparisons(systems, "T-A"))
+    budgets, points, rival = budget_panels(results)["FEVER: evidence F1, %"]
+    assert (budgets, [point.value for point in points], rival.value) == ([90, 1000], [0.25, 1], 0.5)
+    headline = "On FEVER, T-A/budget-1000 is above top-1 on evidence F1:"
+    assert budget_findings(results)[0].headline == headline
 
 
 def test_test_multi_is_cut_from_test_with_its_five_sentences_and_losses(tmp_path):

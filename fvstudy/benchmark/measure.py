@@ -15,14 +15,15 @@ from fvstudy.data.records import LABELS, Claim, Label, Sentence, SentenceId, Tex
 from fvstudy.evidence.cases import Case
 from fvstudy.evidence.encoder import ENCODER, Example
 from fvstudy.evidence.environment import Environment, action_reward
-from fvstudy.evidence.network import QNetwork
+from fvstudy.evidence.network import NONE, QNetwork
 from fvstudy.evidence.training import train
 from fvstudy.evidence.vectors import Vectors
 from fvstudy.models.classifier import TextClassifier
 from fvstudy.models.runtime import Runtime
 from fvstudy.settings import AgentSettings
 
-CANDIDATES, INPUT_WIDTH, SHORTLIST = 40, 768, 4
+CANDIDATES, INPUT_WIDTH, SHORTLISTS = 40, 768, (6, 4)
+PEAK_SIZE = 2048
 # Exploration is at its floor, as in most of a training: random moves would flatter the study's way.
 AGENT = AgentSettings(width=256, feedforward=512, epochs=1, epsilon_start=0.05)
 
@@ -34,6 +35,7 @@ class Speed(NamedTuple):
     n: int
     per_second: float
     check: float  # what the ways must agree on: label accuracy, or the number of updates
+    peak_share: float | None = None  # of the device's fp32 peak; int8 and bf16 can pass 1
 
 
 def _timed(job: str, way: str, runtime: Runtime, n: int, work: Callable[[int], float]) -> Speed:
@@ -87,26 +89,65 @@ def synthetic_task(claims: int, width: int) -> tuple[Vectors, list[Case]]:
     return vectors, [kinds[claim % len(kinds)] for claim in range(claims)]
 
 
+def fp32_peak(device: str) -> float:
+    """Operations a second in a large matrix product: the best of five."""
+    matrix = torch.randn(PEAK_SIZE, PEAK_SIZE, device=device)
+    product = partial(_timed, "", "", Runtime(device), 1, lambda _: float((matrix @ matrix)[0, 0]))
+    return 2 * PEAK_SIZE**3 * max(product().per_second for _ in range(5))
+
+
+def product_operations(network: Any, inputs: tuple[torch.Tensor, ...]) -> int:
+    """Those of T-A's matrix products for one call, and for its gradient if it has one."""
+    claims, sentences, claim, sequence = inputs
+    rows = {
+        network.project_claim: len(claims),
+        network.project_sentence: len(sentences),
+        network.context: int((sequence != NONE).sum()),
+        network.aggregate: int((sequence != NONE).sum()),
+        network.value: len(claim),
+    }
+    products = sum(
+        count * weight.numel()
+        for module, count in rows.items()
+        for weight in module.parameters()
+        if weight.dim() == 2
+    )
+    return 2 * products * (3 if torch.is_grad_enabled() else 1)
+
+
 def training_speeds(
     claims: int, runtime: Runtime, settings: AgentSettings = AGENT
 ) -> Iterator[Speed]:
     vectors, cases = synthetic_task(claims, INPUT_WIDTH)
-    plain = Runtime(runtime.device)
+    plain, peak, operations = Runtime(runtime.device), fp32_peak(runtime.device), list[int]()
+
+    def counting(settings: AgentSettings, precision: Runtime) -> QNetwork:
+        """The hook passes to the network's copies, which are the target and the actor."""
+        network = QNetwork("T-A", INPUT_WIDTH, settings, precision)
+        operations.clear()
+        network.register_forward_pre_hook(
+            lambda _, inputs: operations.append(product_operations(network, inputs))
+        )
+        return network
+
+    def timed(way: str, precision: Runtime, work: Callable[[int], float]) -> Speed:
+        speed = _timed("training", way, precision, claims, work)
+        return speed._replace(peak_share=sum(operations) / claims * speed.per_second / peak)
 
     def direct(n: int) -> float:
         candidates = torch.from_numpy(vectors.sentences).unflatten(0, (claims, CANDIDATES))
         return train_directly(
-            QNetwork("T-A", INPUT_WIDTH, settings, plain), torch.from_numpy(vectors.claims[:n]),
+            counting(settings, plain), torch.from_numpy(vectors.claims[:n]),
             candidates, Environment(cases[:n], settings.max_evidence),
         )  # fmt: skip
 
     def study(precision: Runtime, shortlist: int | None, n: int) -> float:
-        changed = settings.model_copy(update={"shortlist": shortlist})
-        network = QNetwork("T-A", INPUT_WIDTH, changed, precision)
+        network = counting(settings.model_copy(update={"shortlist": shortlist}), precision)
         environment = Environment(cases[:n], settings.max_evidence)
         return train(network, vectors, environment, action_reward, lambda: 0.0, 0)[-1]["updates"]
 
-    yield _timed("training", "direct", plain, claims, direct)
-    for precision in _precisions(replace(runtime, int8=False)):
-        for way, shortlist in {"study": None, f"study, shortlist {SHORTLIST}": SHORTLIST}.items():
-            yield _timed("training", way, precision, claims, partial(study, precision, shortlist))
+    yield timed("direct", plain, direct)
+    for precision in _precisions(runtime):
+        for shortlist in (None, *SHORTLISTS):
+            way = f"study, shortlist {shortlist}" if shortlist else "study"
+            yield timed(way, precision, partial(study, precision, shortlist))

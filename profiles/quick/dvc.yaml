@@ -145,6 +145,7 @@ stages:
       - work/vectors/dev
       - work/vectors/test
       - work/vectors/multi
+      - work/encoder
     outs:
       - work/agent/${item.agent}-${item.seed}: *cached
       - work/notebooks/07_agent@${item.agent}-${item.seed}.ipynb: *cached
