@@ -214,6 +214,16 @@ def transfer_findings(results: Results) -> list[Finding]:
     return _across(results, [*comparisons, Comparison("lex", "majority", "accuracy")])
 
 
+def domain_findings(results: Results) -> list[Finding]:
+    """The student against the plain classifier, as a mean over other people's sets."""
+    cells = {s: results.where(study="transfer", train=s, eval=MEAN) for s in SOURCES}
+    return [
+        compare(cell, Comparison(STUDENT, "lex", "balanced_accuracy"), f"From {domain_name(s)}, ")
+        for s, cell in cells.items()
+        if {STUDENT, "lex"} <= set(cell.distinct("system"))
+    ]
+
+
 def selected_findings(results: Results) -> list[Finding]:
     pairs = (OURS, "lex"), (OURS, "zero-shot"), ("selected-ts", OURS)
     return _across(results, [Comparison(*pair, "macro_f1") for pair in pairs])

@@ -60,7 +60,7 @@ def cell_of(scores: Results, metric: str) -> Cell:
     return Cell(number(metric, values.mean()) + spread, bounds)
 
 
-def _usual_first(by_system: dict[str, str]) -> str:
+def usual_first(by_system: dict[str, str]) -> str:
     """The commonest value, and then the systems that have another."""
     usual, *others = [value for value, _ in Counter(by_system.values()).most_common()]
     having = {other: [s for s, given in by_system.items() if given == other] for other in others}
@@ -76,8 +76,8 @@ def score_table(results: Results, title: str, note: str, metrics: Sequence[str])
     }
     (data,) = results.distinct("data")
     by_system = {system: results.where(system=system) for system in rows}
-    sizes = _usual_first({system: f"{one.size(metrics[0]):,}" for system, one in by_system.items()})
-    seeds = _usual_first({system: ", ".join(one.seeds()) for system, one in by_system.items()})
+    sizes = usual_first({system: f"{one.size(metrics[0]):,}" for system, one in by_system.items()})
+    seeds = usual_first({system: ", ".join(one.seeds()) for system, one in by_system.items()})
     source = f"Data: {data}, n = {sizes}; seeds: {seeds}."
     if data == "fever-subset":
         source += " Scores on this subset are not comparable with published FEVER scores."

@@ -5,7 +5,7 @@ from fvstudy.report.comparisons import MEAN, OTHER_PEOPLES, OURS, SCORES
 from fvstudy.report.findings import ACROSS
 from fvstudy.report.names import METRIC_NAMES, direction, domain_name
 from fvstudy.report.results import Results
-from fvstudy.report.tables import MULTI_METRICS, Table, cell_of, score_table
+from fvstudy.report.tables import MULTI_METRICS, Table, cell_of, score_table, usual_first
 from fvstudy.settings import MIX
 
 DIRECTIONS = [*ACROSS, *zip(SOURCES, SOURCES, strict=True)]
@@ -47,7 +47,9 @@ def by_set(results: Results, source: str, metric: str) -> Table:
     sets = [answered.where(eval=test) for test in tests if test != MEAN]
     sizes = ", ".join(f"{one.distinct('data')[0]} (n = {one.size(metric):,})" for one in sets)
     title = METRIC_NAMES[metric].capitalize() + f", from {domain_name(source)}" * (source != MIX)
-    note = f"Data: {sizes}; seeds: {', '.join(answered.seeds())}."
+    shown = [one.among(rows) for one in sets]
+    seeds = {domain_name(one.distinct("eval")[0]): ", ".join(one.seeds()) for one in shown}
+    note = f"Data: {sizes}; seeds: {usual_first(seeds)}."
     return Table(title, note, list(map(domain_name, tests)), rows)
 
 
