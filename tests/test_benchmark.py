@@ -33,7 +33,7 @@ def test_both_ways_choose_the_same_actions():
 
 
 def test_every_way_makes_the_same_number_of_updates():
-    assert [speed.check for speed in training_speeds(6, Runtime(), SMALL)] == [10] * 4
+    assert [speed.check for speed in training_speeds(6, Runtime(), SMALL)] == [10, 10, 10]
 
 
 def test_the_operations_behind_the_share_of_the_peak_are_those_that_torch_counts():

@@ -173,7 +173,7 @@ def test_the_beam_scores_sets_as_on_a_cpu(gpu):
 def test_the_benchmarks_ways_do_the_same_job(tiny_model, gpu, tmp_path):
     assert [
         speed.check for speed in training_speeds(24, gpu, SIZES.model_copy(update={"epochs": 1}))
-    ] == [4] * 7
+    ] == [4] * 5
     encoder = new_encoder(tiny_model, gpu, batch_size=12)
     train_encoder(
         encoder, examples(1200, 0), examples(30, 1), encoder_settings(tiny_model, batch_size=12)

@@ -22,7 +22,7 @@ from fvstudy.models.classifier import TextClassifier
 from fvstudy.models.runtime import Runtime
 from fvstudy.settings import AgentSettings
 
-CANDIDATES, INPUT_WIDTH, SHORTLISTS = 40, 768, (6, 4)
+CANDIDATES, INPUT_WIDTH, SHORTLIST = 40, 768, 4
 PEAK_SIZE = 2048
 # Exploration is at its floor, as in most of a training: random moves would flatter the study's way.
 AGENT = AgentSettings(width=256, feedforward=512, epochs=1, epsilon_start=0.05)
@@ -148,6 +148,5 @@ def training_speeds(
 
     yield timed("direct", plain, direct)
     for precision in _precisions(runtime):
-        for shortlist in (None, *SHORTLISTS):
-            way = f"study, shortlist {shortlist}" if shortlist else "study"
+        for way, shortlist in {"study": None, f"study, shortlist {SHORTLIST}": SHORTLIST}.items():
             yield timed(way, precision, partial(study, precision, shortlist))
