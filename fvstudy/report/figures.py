@@ -108,7 +108,7 @@ def budget_curves(panels: Mapping[str, BudgetCurve], system: str, unit: str) -> 
         axes.plot(budgets, value, "o-", color=colour, markersize=4, label=system)
         axes.axhline(100 * rival.value, color=ROLE_COLOURS["baseline"], ls="--", label=rival.label)
         axes.set_xscale("log")
-        axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
+        axes.set_xticks(budgets, list(map(str, budgets)))
         axes.minorticks_off()
         axes.set_title(title, fontsize=9, fontweight="bold", loc="left")
         axes.tick_params(labelsize=9)
