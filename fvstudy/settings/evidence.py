@@ -84,7 +84,7 @@ class AgentSettings(Section):
     shortlist: Count | None = None  # in training, score only the most relevant actions
     dev_claims: Count | None = None  # those that choose the epoch; thresholds use all
     # By data set, the numbers of epochs after which T-A is scored too, for its budget curve.
-    budgets: dict[Literal["fever", "scifact", "wice"], list[Count]] = Field({})
+    budgets: dict[Literal["fever", "scifact", "wice"], list[Count]] = Field(default={})
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
