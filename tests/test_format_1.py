@@ -105,6 +105,7 @@ def test_the_settings(format_1):
     assert after.pop("public")["sets"] == []
     for name in ("mixes", "untrained", "claim_sets", "agent_sets", "verifier_sets"):
         assert after["grid"].pop(name) == []
+    assert after["agent"].pop("budgets") == {}
     assert after["grid"].pop("elsewhere") == ["T-A", "precise"]
     assert set(after) - set(before) == {"mix", "pretrained", "scifact", "wice"}
     assert {name: after[name] for name in before} == before
