@@ -485,6 +485,26 @@ stages:
         - work/mentions/${item}.parquet: *cached
         - work/notebooks/25_mask@${item}.ipynb: *cached
 
+  more_pairs:
+    foreach: ${grid.budget_sources}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/26_more_pairs.ipynb work/notebooks/26_more_pairs@${item}.ipynb
+        source=${item}
+      params: [runtime, pairs, more_pairs]
+      deps:
+        - work/code/26_more_pairs.txt
+        - ${root}/fvstudy/data
+        - ${root}/fvstudy/models
+        - ${root}/fvstudy/transfer
+        - work/pairs/training/${item}-train.parquet
+        - work/pairs/plain/${item}-dev.parquet
+        - work/pairs/${more_pairs.scheme}/${item}-dev.parquet
+        - ${root}/models/${profile}/taggers/${more_pairs.scheme}
+      outs:
+        - work/more_pairs/${item}: *cached
+        - work/notebooks/26_more_pairs@${item}.ipynb: *cached
+
   # It does not track classifier.supervised_weight, which is set from its result.
   sweep:
     matrix:
@@ -530,6 +550,27 @@ stages:
         - work/trained/${key}: *cached
         - work/notebooks/27_classifier@${key}.ipynb: *cached
 
+  budget:
+    foreach: ${grid.budgets}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/27_classifier.ipynb work/notebooks/27_classifier@${key}.ipynb
+        method=${item.method} text=${item.text} source=${item.source} seed=${item.seed}
+        examples=${item.examples}
+      params: [runtime, classifier]
+      deps:
+        - work/code/27_classifier.txt
+        - ${root}/fvstudy/data
+        - ${root}/fvstudy/models
+        - ${root}/fvstudy/transfer
+        - ${root}/fvstudy/scoring
+        - work/more_pairs/${item.source}
+        - work/pairs/${item.text}/${item.source}-dev.parquet
+      outs:
+        - work/classifier/${key}: *cached
+        - work/trained/${key}: *cached
+        - work/notebooks/27_classifier@${key}.ipynb: *cached
+
   rivals:
     cmd: >-
       fvstudy stage ${root}/notebooks/28_rivals.ipynb work/notebooks/28_rivals.ipynb
@@ -549,7 +590,7 @@ stages:
 
   answer:
     foreach: ${grid.classifiers}
-    do:
+    do: &answer
       cmd: >-
         fvstudy stage ${root}/notebooks/29_answer.ipynb work/notebooks/29_answer@${key}.ipynb
         name=${key}
@@ -568,6 +609,10 @@ stages:
       outs:
         - work/notebooks/29_answer@${key}.ipynb: *cached
         - runs/classifier/${key}: *in-git
+
+  answer_budget:
+    foreach: ${grid.budgets}
+    do: *answer
 
   # Only a student needs taggers. For a plain reader, `check` makes this folder with none in it.
   taggers:

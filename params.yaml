@@ -209,6 +209,10 @@ sweep:
   examples: 64
   seed: 0
 
+more_pairs:
+  train: 512
+  scheme: figer
+
 zero_shot:
   model: cross-encoder/nli-deberta-v3-xsmall
   max_tokens: 128
@@ -286,6 +290,10 @@ grid:
   kept: [mix]
   mixes: [mix]
   untrained: [pretrained]
+  budget_sources: [fever]
+  budgets:
+    lex-fever-0-384: {method: lex, text: plain, source: fever, seed: 0, examples: 384}
+    ts-figer-fever-0-384: {method: ts, text: figer, source: fever, seed: 0, examples: 384}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}

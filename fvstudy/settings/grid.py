@@ -22,6 +22,14 @@ class ClassifierRun(Section):
         return f"{system_name(self.method, self.text)}-{self.source}-{self.seed}"
 
 
+class BudgetRun(ClassifierRun):
+    examples: Count
+
+    @property
+    def name(self) -> str:
+        return f"{super().name}-{self.examples}"
+
+
 class GridSettings(Section):
     key = "grid"
     agents: list[str] = Field(min_length=1)
@@ -33,6 +41,8 @@ class GridSettings(Section):
     verifier_sets: list[ClaimSet] = Field([])  # the same for the verifier
     schemes: list[Scheme] = Field(min_length=1)
     classifiers: dict[str, ClassifierRun] = Field(min_length=1)
+    budgets: dict[str, BudgetRun] = Field(default={})  # classifiers, each trained for longer
+    budget_sources: list[Domain] = Field([])  # theirs; dvc.yaml cannot pick them out
     sweep_sources: list[Domain] = Field([])
     sweep_weights: list[Count | Positive] = Field([])  # 3 stays 3, as DVC names its stage
     selected: list[str] = Field([])
@@ -44,7 +54,7 @@ class GridSettings(Section):
     @property
     def sources(self) -> list[str]:
         """Every domain that some run trains on."""
-        named = [run.source for run in self.classifiers.values()]
+        named = [run.source for run in (*self.classifiers.values(), *self.budgets.values())]
         named += [SelectedRun.parse(name).source for name in self.selected]
         return list(dict.fromkeys([*named, *self.sweep_sources]))
 
@@ -61,7 +71,7 @@ class GridSettings(Section):
 
     @model_validator(mode="after")
     def _runs_are_consistent(self) -> Self:
-        for name, run in self.classifiers.items():
+        for name, run in (*self.classifiers.items(), *self.budgets.items()):
             if (run.method == "lex") != (run.text == PLAIN):
                 needed = "the text plain" if run.method == "lex" else "a masking scheme"
                 raise ValueError(f'{name} needs {needed}, not "{run.text}"')

@@ -88,6 +88,12 @@ class SweepSettings(Section):
     seed: Seed = 0
 
 
+class MorePairsSettings(Section):
+    key = "more_pairs"
+    train: Count = 25600  # from each source of grid.budgets
+    scheme: PaperScheme = "figer"
+
+
 class ZeroShotSettings(Section):
     key = "zero_shot"
     model: str = "cross-encoder/nli-deberta-v3-xsmall"

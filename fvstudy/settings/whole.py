@@ -25,6 +25,7 @@ from fvstudy.settings.transfer import (
     ClassifierSettings,
     MaskSettings,
     MixSettings,
+    MorePairsSettings,
     PairsSettings,
     PretrainedSettings,
     ProbeSettings,
@@ -59,6 +60,7 @@ class Settings(Place):
     probe: ProbeSettings = ProbeSettings()
     classifier: ClassifierSettings
     sweep: SweepSettings = SweepSettings()
+    more_pairs: MorePairsSettings = MorePairsSettings()
     zero_shot: ZeroShotSettings = ZeroShotSettings()
     relatedness: RelatednessSettings = RelatednessSettings()
     selected: SelectedSettings = SelectedSettings()
@@ -74,10 +76,12 @@ class Settings(Place):
         grid = self.grid
         read = [run.text for run in grid.classifiers.values() if run.text != PLAIN]
         read += [self.sweep.scheme] if grid.sweep_sources and grid.sweep_weights else []
+        read += [self.more_pairs.scheme] if grid.budgets else []
         elsewhere = {*grid.agents, *grid.verifiers}.intersection(grid.elsewhere)
         return {
             "schemes": list(dict.fromkeys([*grid.schemes, *read])),
             "students": [run for run in grid.selected if SelectedRun.parse(run).method == "ts"],
+            "budget_sources": list(dict.fromkeys(run.source for run in grid.budgets.values())),
             "mixes": [run for run in grid.kept if run == MIX],
             "agent_sets": list(grid.claim_sets) if "T-A" in elsewhere else [],
             "verifier_sets": list(grid.claim_sets) if "precise" in elsewhere else [],
@@ -91,6 +95,13 @@ class Settings(Place):
                 raise ValueError(f'grid names the source "{source}", which is not one of {known}')
         if self.own.claims and not self.grid.verifiers:
             raise ValueError("own.claims need the verifier; set grid.verifiers to [precise]")
+        return self
+
+    @model_validator(mode="after")
+    def _budgets_have_their_pairs(self) -> Self:
+        for name, run in self.grid.budgets.items():
+            if run.text not in (PLAIN, scheme := self.more_pairs.scheme):
+                raise ValueError(f"{name} reads {run.text}, but more_pairs.scheme is {scheme}")
         return self
 
     @model_validator(mode="after")

@@ -209,6 +209,10 @@ sweep:
   examples: null
   seed: 0
 
+more_pairs:
+  train: 25600
+  scheme: figer
+
 zero_shot:
   model: cross-encoder/nli-deberta-v3-xsmall
   max_tokens: 128
@@ -280,12 +284,32 @@ grid:
   verifier_sets: [scifact, wice]
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever, fnc]
-  sweep_weights: [0.0875, 0.5, 3]
+  sweep_weights: [0.0875, 0.5, 3, 18, 100]
   selected: [lex-fever-0, lex-fever-1, lex-fever-2, lex-fnc-0, lex-fnc-1, lex-fnc-2, ts-fever-0, ts-fnc-0]
   students: [ts-fever-0, ts-fnc-0]
   kept: [mix]
   mixes: [mix]
   untrained: [pretrained, default]
+  budget_sources: [fever, fnc]
+  budgets:
+    lex-fever-0-6400: {method: lex, text: plain, source: fever, seed: 0, examples: 6400}
+    delex-figer-fever-0-6400: {method: delex, text: figer, source: fever, seed: 0, examples: 6400}
+    ts-figer-fever-0-6400: {method: ts, text: figer, source: fever, seed: 0, examples: 6400}
+    lex-fever-0-12800: {method: lex, text: plain, source: fever, seed: 0, examples: 12800}
+    delex-figer-fever-0-12800: {method: delex, text: figer, source: fever, seed: 0, examples: 12800}
+    ts-figer-fever-0-12800: {method: ts, text: figer, source: fever, seed: 0, examples: 12800}
+    lex-fever-0-25600: {method: lex, text: plain, source: fever, seed: 0, examples: 25600}
+    delex-figer-fever-0-25600: {method: delex, text: figer, source: fever, seed: 0, examples: 25600}
+    ts-figer-fever-0-25600: {method: ts, text: figer, source: fever, seed: 0, examples: 25600}
+    lex-fnc-0-6400: {method: lex, text: plain, source: fnc, seed: 0, examples: 6400}
+    delex-figer-fnc-0-6400: {method: delex, text: figer, source: fnc, seed: 0, examples: 6400}
+    ts-figer-fnc-0-6400: {method: ts, text: figer, source: fnc, seed: 0, examples: 6400}
+    lex-fnc-0-12800: {method: lex, text: plain, source: fnc, seed: 0, examples: 12800}
+    delex-figer-fnc-0-12800: {method: delex, text: figer, source: fnc, seed: 0, examples: 12800}
+    ts-figer-fnc-0-12800: {method: ts, text: figer, source: fnc, seed: 0, examples: 12800}
+    lex-fnc-0-25600: {method: lex, text: plain, source: fnc, seed: 0, examples: 25600}
+    delex-figer-fnc-0-25600: {method: delex, text: figer, source: fnc, seed: 0, examples: 25600}
+    ts-figer-fnc-0-25600: {method: ts, text: figer, source: fnc, seed: 0, examples: 25600}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}

@@ -209,6 +209,10 @@ sweep:
   examples: 300000
   seed: 0
 
+more_pairs:
+  train: 25600
+  scheme: figer
+
 zero_shot:
   model: cross-encoder/nli-deberta-v3-base
   max_tokens: 128
@@ -286,6 +290,8 @@ grid:
   kept: [mix]
   mixes: [mix]
   untrained: [pretrained, default]
+  budget_sources: []
+  budgets: {}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
