@@ -325,7 +325,7 @@ stages:
         work/notebooks/17_read_elsewhere@${item}.ipynb name=${item}
       params: [runtime, selector, reader, tree, "${item}.max_tokens", "${item}.selector_examples",
         "${item}.reader_model", "${item}.reader_examples", "${item}.reader_learning_rate",
-        "${item}.max_evidence", "${item}.hop_sentences"]
+        "${item}.max_evidence", "${item}.hop_sentences", "${item}.sentences"]
       deps:
         - work/code/17_read_elsewhere.txt
         - ${root}/fvstudy/data

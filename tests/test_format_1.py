@@ -103,11 +103,18 @@ def test_the_settings(format_1):
     assert after["retrieve"].pop("test_claims") is None
     # What is new asks for no data and no run.
     assert after.pop("public")["sets"] == []
-    for name in ("mixes", "untrained", "claim_sets", "agent_sets", "verifier_sets"):
+    for name in (
+        "mixes",
+        "untrained",
+        "claim_sets",
+        "agent_sets",
+        "verifier_sets",
+        "budget_sources",
+    ):
         assert after["grid"].pop(name) == []
-    assert after["agent"].pop("budgets") == {}
+    assert after["agent"].pop("budgets") == after["grid"].pop("budgets") == {}
     assert after["grid"].pop("elsewhere") == ["T-A", "precise"]
-    assert set(after) - set(before) == {"mix", "pretrained", "scifact", "wice"}
+    assert set(after) - set(before) == {"mix", "more_pairs", "pretrained", "scifact", "wice"}
     assert {name: after[name] for name in before} == before
 
 

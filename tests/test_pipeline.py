@@ -63,6 +63,9 @@ def shrink(folder, tiny_model):
     settings["grid"]["classifiers"] = {
         "ts-figer-fnc-0": settings["grid"]["classifiers"]["ts-figer-fnc-0"]
     }
+    settings["more_pairs"].update(train=60)
+    longer = {"method": "ts", "text": "figer", "source": "fever", "seed": 0, "examples": 32}
+    settings["grid"]["budgets"] = {"ts-figer-fever-0-32": longer}
     add_own_data(folder, settings)
     from_news = {"method": "lex", "text": "plain", "source": "news", "seed": 0}
     settings["grid"]["classifiers"]["lex-news-0"] = from_news
@@ -120,6 +123,19 @@ def test_the_report_stands_offline_and_says_that_it_is_no_finding(study, tmp_pat
             assert faults(browser, path, PHONE) == faults(browser, path, DESKTOP) == []
     f1 = Results.read(folder).where(system="T-A", eval="test").mean("f1")
     assert f"agent has {f1:.1%}, and" in page
+
+
+def test_a_larger_budget_trains_on_more_pairs_and_stands_apart_from_the_sweep(study):
+    usual, plain, masked = (
+        [pair.id for pair in load_records(Pair, study / f"work/{name}.parquet")]
+        for name in ("pairs/plain/fever-train", "more_pairs/fever/plain", "more_pairs/fever/figer")
+    )
+    assert (len(plain), masked) == (60, plain)
+    assert set(usual) < set(plain)
+    assert Run.open(study / "runs/classifier/ts-figer-fever-0-32").curve()["examples"].max() == 32
+    tables = study / "reports/sample/tables"
+    assert "budget-32" in (tables / "budgets-fever-to-fnc.tex").read_text()
+    assert "budget-32" not in (tables / "weight-sweep-fever-dev.tex").read_text()
 
 
 def test_a_users_pairs_and_claims_stand_in_the_report(study):
@@ -374,7 +390,9 @@ def test_each_variation_of_the_manual_is_one_notebook_and_a_line_of_settings(stu
         "mask",
         "sweep",
         "classifier",
+        "budget",
         "answer",
+        "answer_budget",
         "evaluate",
         "report",
     }

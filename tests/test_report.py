@@ -13,6 +13,7 @@ from fvstudy.data.records import (
     GoldPair,
     PairPrediction,
 )
+from fvstudy.report import budgets
 from fvstudy.report.comparisons import (
     PAPER_CLAIMS,
     Comparison,
@@ -20,11 +21,11 @@ from fvstudy.report.comparisons import (
     transfer_comparisons,
 )
 from fvstudy.report.evaluation import on_shared_pairs, score_claims, score_pairs
-from fvstudy.report.findings import budget_findings, compare, judge, transfer_verdicts
+from fvstudy.report.findings import compare, judge, transfer_verdicts
 from fvstudy.report.intervals import interval_rows
 from fvstudy.report.results import Results, Row, confusion_metric, save_results
-from fvstudy.report.summary import budget_panels
 from fvstudy.report.tables import Cell, evidence_table
+from fvstudy.report.transfer_tables import transfer_tables
 from fvstudy.runs import ATTENTION, ERRORS, FIVE, GOLD, RENAMED, Run, System, budget_name
 from fvstudy.storage import MANIFEST
 from tests.helpers import ROOT, case
@@ -156,10 +157,36 @@ def test_a_budget_curve_is_in_order_and_ends_against_the_best_sentence(tmp_path)
         scored += score_claims(Run.open(run.folder), system, "test", gold, "toy")
     systems = dict.fromkeys(rights, System("A toy."))
     results = results_of(scored, tmp_path, evidence_comparisons(systems, "T-A"))
-    budgets, points, rival = budget_panels(results)["FEVER: evidence F1, %"]
-    assert (budgets, [point.value for point in points], rival.value) == ([90, 1000], [0.25, 1], 0.5)
+    curves, rival = budgets.agent_panels(results)["FEVER: evidence F1, %"]
+    assert [(n, point.value) for n, point in curves["T-A"].items()] == [(90, 0.25), (1000, 1)]
+    assert rival.value == 0.5
     headline = "On FEVER, T-A/budget-1000 is above top-1 on evidence F1:"
-    assert budget_findings(results)[0].headline == headline
+    assert budgets.agent_findings(results)[0].headline == headline
+
+
+def test_classifiers_are_compared_at_the_largest_budget_that_both_have(tmp_path):
+    pairs, scored, systems = gold_pairs(100), [], {}
+    rights = {"lex": {10: 50, 20: 60, 40: 90}, "ts-figer": {10: 30, 20: 80}}
+    for parent, curve in rights.items():
+        for budget, right in curve.items():
+            name, system = parent, System("A toy.", "paper")
+            if budget > 10:
+                name, system = budget_name(parent, budget), System("A toy.", "ablation", parent)
+            run = Run(tmp_path / f"{parent}{budget}", "transfer", "fever", 0, {name: system})
+            run.save({(name, "fnc"): agreeing(pairs, right)})
+            scored.append(on_fnc(Run.open(run.folder), pairs))
+            systems[name] = system
+    results = results_of(scored, tmp_path, transfer_comparisons(systems))
+
+    ((title, (curves, _)),) = budgets.classifier_panels(results, "accuracy", 10).items()
+    assert title == "FEVER to FNC: accuracy, %"
+    assert {s: {n: round(100 * p.value) for n, p in c.items()} for s, c in curves.items()} == rights
+    (finding,) = budgets.classifier_findings(results)
+    assert "ts-figer/budget-20 is above lex/budget-20" in finding.headline
+    assert finding.detail.startswith("80.0% against 60.0%")
+    tables = transfer_tables(results)
+    assert set(tables["main"][0].rows) == set(rights)
+    assert set(tables["budgets"][0].rows) == set(systems) - set(rights)
 
 
 def test_test_multi_is_cut_from_test_with_its_five_sentences_and_losses(tmp_path):

@@ -59,6 +59,8 @@ def test_the_paper_profile_has_the_defaults():
         ("agents: [T-A", "agents: [TA", 'grid.agents: "TA" is not CONTEXT-AGGREGATOR'),
         ("lex-fnc-0:", "lex-fnc-1:", "lex-fnc-1 must be named lex-fnc-0"),
         ("text: plain", "text: oa-ner", "needs the text plain"),
+        ("0, examples: 384}", "0, examples: 400}", "must be named lex-fever-0-400"),
+        ("512\n  scheme: figer", "512\n  scheme: oa-ner", "reads figer, but more_pairs.scheme is"),
         ("selected: [lex-fever-0", "selected: [lex-fever", "is not METHOD-SOURCE-SEED"),
         ("kept: [mix]", "kept: [lex-fever-1]", "not mix or a selected run"),
         ("sets: [scifact, ", "sets: [", "mix needs scifact; add it to public.sets"),

@@ -1,5 +1,6 @@
 """A profile's costly stages as steps on made-up input, with its own models and batch sizes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from math import ceil
@@ -92,18 +93,21 @@ def workloads(settings: Settings) -> Iterator[Workload]:
     grid, agent = settings.grid, settings.agent
     claims = settings.retrieve.agent_claims or TRAINING_CLAIMS
     students = sum(run.method == "ts" for run in grid.classifiers.values())
+    longer = Counter[bool]()  # by whether they have a teacher
+    for run in grid.budgets.values():
+        longer[run.method == "ts"] += run.examples
+    usual = settings.classifier.examples
     swept = len(grid.sweep_sources) * len(grid.sweep_weights)
-    sweep_share = (settings.sweep.examples or settings.classifier.examples) / (
-        settings.classifier.examples
-    )
+    sweep_share = (settings.sweep.examples or usual) / usual
     tunings: list[tuple[str, TrainingSettings, int, float]] = [  # ..., models, whole budgets
         ("finetune", settings.finetune, 1, 1),
         ("selector", settings.selector, 1, len(grid.verifiers)),
         ("reader", settings.reader, 1, len(grid.verifiers)),
         ("supersenses", settings.supersenses, 1, 1),
-        ("classifier", settings.classifier, 1, len(grid.classifiers) - students),
+        ("classifier", settings.classifier, 1,
+         len(grid.classifiers) - students + longer[False] / usual),
         ("classifier and sweep, with a teacher", settings.classifier, 2,
-         students + swept * sweep_share),
+         students + swept * sweep_share + longer[True] / usual),
         ("selected", settings.selected, 1, len(grid.selected) - len(grid.students)),
         ("selected, with a teacher", settings.selected, 2, len(grid.students)),
         ("mix", settings.mix, 1, len(grid.mixes)),

@@ -53,7 +53,7 @@ def make_trial(profile: str) -> str:
     grid["selected"] = sorted(grid["selected"], key=lambda run: run not in grid["kept"])[:1]
     grid["students"] = [run for run in grid["students"] if run in grid["selected"]]
     last_of_method = {run["method"]: (key, run) for key, run in grid["classifiers"].items()}
-    grid["classifiers"] = dict(last_of_method.values())
+    grid |= {"classifiers": dict(last_of_method.values()), "budgets": {}, "budget_sources": []}
     with replacing(folder / "params.yaml") as draft:
         YAML().dump(values, draft)
     return name

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from fvstudy.data.records import PUBLIC_LABELS
-from fvstudy.runs import System, budgets_among
+from fvstudy.runs import System, budget_name, budgets_among
 from fvstudy.scoring.claim_sets import SCORERS
 from fvstudy.settings import PAPER_AGENTS
 
@@ -167,6 +167,11 @@ PAPER_CLAIMS = (
 )
 
 
+def at_budget(comparison: Comparison, budget: int) -> Comparison:
+    system, rival, metric = comparison
+    return Comparison(budget_name(system, budget), budget_name(rival, budget), metric)
+
+
 def transfer_comparisons(systems: Mapping[str, System]) -> list[Comparison]:
     trained = [name for name, system in systems.items() if system.role in ("paper", "ours")]
     ours = [name for name in trained if systems[name].role == "ours"]
@@ -182,5 +187,12 @@ def transfer_comparisons(systems: Mapping[str, System]) -> list[Comparison]:
     comparisons += [comparison for claim in PAPER_CLAIMS for comparison in claim.comparisons]
     comparisons += [
         Comparison(name, "lex", "balanced_accuracy") for name in trained if name != "lex"
+    ]
+    comparisons += [
+        longer
+        for comparison in comparisons
+        for budget in budgets_among(systems).values()
+        for longer in [at_budget(comparison, budget)]
+        if {longer.system, longer.rival} <= set(systems)
     ]
     return list(dict.fromkeys(comparisons + CHECKERS))

@@ -39,10 +39,9 @@ class Point(NamedTuple):
     published: float | None = None
 
 
-class BudgetCurve(NamedTuple):
-    budgets: list[int]
-    points: list[Point]  # one for each
-    rival: Point
+class BudgetPanel(NamedTuple):
+    curves: Mapping[str, Mapping[int, Point]]  # by system, and then by budget
+    rival: Point | None = None
 
 
 def _short(label: str) -> str:
@@ -98,15 +97,23 @@ def intervals(panels: Mapping[str, Sequence[Point]]) -> Figure:
     return figure
 
 
-def budget_curves(panels: Mapping[str, BudgetCurve], system: str, unit: str) -> Figure:
-    """A panel for each title, with the rival as a level line."""
+def budget_curves(panels: Mapping[str, BudgetPanel], unit: str) -> Figure:
+    """A panel for each title, with any rival as a level line."""
     figure = Figure(figsize=(NARROW, 0.3 + 1.6 * len(panels)), layout="constrained")
-    for at, (title, (budgets, points, rival)) in enumerate(panels.items(), 1):
-        axes, colour = figure.add_subplot(len(panels), 1, at), ROLE_COLOURS["paper"]
-        value, low, high = 100 * np.array([(p.value, p.low, p.high) for p in points]).T
-        axes.fill_between(budgets, low, high, color=colour, alpha=0.15, linewidth=0)
-        axes.plot(budgets, value, "o-", color=colour, markersize=4, label=system)
-        axes.axhline(100 * rival.value, color=ROLE_COLOURS["baseline"], ls="--", label=rival.label)
+    systems = sorted({system for panel in panels.values() for system in panel.curves})[::-1]
+    colours = dict(zip(systems, cycle((ROLE_COLOURS["paper"], *PALETTE[2:]))))
+    markers = dict(zip(systems, cycle(MARKERS)))
+    for at, (title, (curves, rival)) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(len(panels), 1, at)
+        for system, curve in curves.items():
+            own, colour = sorted(curve), colours[system]
+            value, low, high = 100 * np.array([curve[budget][1:4] for budget in own]).T
+            axes.fill_between(own, low, high, color=colour, alpha=0.12, linewidth=0)
+            axes.plot(own, value, marker=markers[system], color=colour, markersize=4, label=system)
+        if rival:
+            grey = ROLE_COLOURS["baseline"]
+            axes.axhline(100 * rival.value, color=grey, ls="--", label=rival.label)
+        budgets = sorted({budget for curve in curves.values() for budget in curve})
         axes.set_xscale("log")
         axes.set_xticks(budgets, list(map(str, budgets)))
         axes.minorticks_off()

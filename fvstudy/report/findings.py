@@ -1,7 +1,7 @@
 """The report's statements. Each verdict and number is computed from results.csv."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -9,7 +9,6 @@ import pandas as pd
 from fvstudy.data.records import SOURCES
 from fvstudy.report.comparisons import (
     BEAM,
-    BEST_SENTENCE,
     CHECKERS,
     FROM_OTHER_SOURCE,
     MEAN,
@@ -26,7 +25,6 @@ from fvstudy.report.comparisons import (
 from fvstudy.report.names import METRIC_NAMES, NOT_SHARES, direction, domain_name, number
 from fvstudy.report.published import published_effect
 from fvstudy.report.results import Results, difference_metric
-from fvstudy.runs import budgets_among
 from fvstudy.scoring.claim_sets import SCORERS
 from fvstudy.settings import MIX
 
@@ -155,21 +153,6 @@ def claim_set_findings(results: Results) -> list[Finding]:
             comparison = Comparison(agent, best_rule(cell, agent, metric), metric)
             findings.append(compare(cell, comparison, f"On {domain_name(name)}, "))
     return findings
-
-
-def at_largest_budget(results: Results) -> Iterator[tuple[str, Results, Comparison]]:
-    """For each test with a budget curve: its name, its rows, and the last point against a rule."""
-    tests = [("fever", "test", metric) for metric in ("f1", "label_accuracy")]
-    tests += [(name, name, scorer.main[0]) for name, scorer in SCORERS.items()]
-    for train, test, metric in tests:
-        cell = results.where(study="evidence", train=train, eval=test)
-        if budgets := list(budgets_among(cell.distinct("system"))):
-            rule = BEST_SENTENCE if train == "fever" else best_rule(cell, "T-A", metric)
-            yield domain_name(train), cell, Comparison(budgets[-1], rule, metric)
-
-
-def budget_findings(results: Results) -> list[Finding]:
-    return [compare(cell, one, f"On {name}, ") for name, cell, one in at_largest_budget(results)]
 
 
 ACROSS = list(zip(SOURCES, reversed(SOURCES), strict=True))

@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fvstudy.report.comparisons import BEST_SENTENCE, PRECISE, STUDENT, Comparison
-from fvstudy.report.figures import BudgetCurve, Point
-from fvstudy.report.findings import ABOVE, ACROSS, BELOW, LEVEL, at_largest_budget, standing
+from fvstudy.report.figures import Point
+from fvstudy.report.findings import ABOVE, ACROSS, BELOW, LEVEL, standing
 from fvstudy.report.names import METRIC_NAMES, direction
 from fvstudy.report.published import published_effect
 from fvstudy.report.results import Results, difference_metric
 from fvstudy.report.tables import Table, cell_of, score_table
 from fvstudy.report.transfer_tables import DIRECTIONS, by_set
-from fvstudy.runs import budgets_among
 from fvstudy.settings import MIX, PAPER_AGENTS
 
 Panels = dict[str, list[Point]]  # by title
@@ -62,7 +61,7 @@ def transfer_answer(results: Results) -> Answer:
     )
 
 
-def _points(results: Results, metric: str, labels: Mapping[str, str]) -> list[Point]:
+def points_of(results: Results, metric: str, labels: Mapping[str, str]) -> list[Point]:
     """For those of the systems that have the metric."""
     rows = {label: results.where(system=system) for system, label in labels.items()}
     return [
@@ -76,9 +75,9 @@ def opening_panels(results: Results, agent: str) -> Panels:
     evidence = {"top-5": "five sentences", BEST_SENTENCE: "the best sentence"}
     evidence |= {agent: "the paper's agent", PRECISE: "our agent"}
     test = results.where(study="evidence", eval="test")
-    panels = {"Evidence F1, %": _points(test, "f1", evidence)}
+    panels = {"Evidence F1, %": points_of(test, "f1", evidence)}
     for (source, _), cell in _crossings(results).items():
-        plain, *others = _points(cell, "accuracy", {"lex": "plain", STUDENT: "the paper's"})
+        plain, *others = points_of(cell, "accuracy", {"lex": "plain", STUDENT: "the paper's"})
         panels[f"Accuracy {CROSSINGS[source]}, %"] = [plain._replace(role="baseline"), *others]
     return panels
 
@@ -98,27 +97,16 @@ def evidence_panels(results: Results, agent: str) -> Panels:
     scores = evidence_systems(results, agent)
     test, agents = scores.where(eval="test"), _named([agent, PRECISE])
     panels = {
-        f"{title} less that of {BEST_SENTENCE}, points": _points(
+        f"{title} less that of {BEST_SENTENCE}, points": points_of(
             test, difference_metric(metric, BEST_SENTENCE), agents
         )
         for metric, title in {"f1": "Evidence F1", "label_accuracy": "Label accuracy"}.items()
     }
     shown = _named([BEST_SENTENCE, "top-5", "two-hop", agent, PRECISE])
-    panels["Recall on claims of several sentences, %"] = _points(
+    panels["Recall on claims of several sentences, %"] = points_of(
         scores.where(eval="multi"), "recall", shown
     )
     return {title: points for title, points in panels.items() if points}
-
-
-def budget_panels(results: Results) -> dict[str, BudgetCurve]:
-    panels = {}
-    for name, cell, (_, rule, metric) in at_largest_budget(results):
-        budgets = budgets_among(cell.distinct("system"))
-        rival, *points = _points(cell, metric, _named([rule, *budgets]))
-        panels[f"{name}: {METRIC_NAMES[metric]}, %"] = BudgetCurve(
-            list(budgets.values()), points, rival
-        )
-    return panels
 
 
 def transfer_panels(results: Results) -> Panels:
@@ -132,7 +120,7 @@ def transfer_panels(results: Results) -> Panels:
                     Comparison(point.label, "lex", "accuracy"), source, target
                 )
             )
-            for point in _points(cell, lead, _named(cell.distinct("system")))
+            for point in points_of(cell, lead, _named(cell.distinct("system")))
         ]
     return {title: points for title, points in panels.items() if points}
 

@@ -6,6 +6,7 @@ from fvstudy.report.findings import ACROSS
 from fvstudy.report.names import METRIC_NAMES, direction, domain_name
 from fvstudy.report.results import Results
 from fvstudy.report.tables import MULTI_METRICS, Table, cell_of, score_table, usual_first
+from fvstudy.runs import budgets_among
 from fvstudy.settings import MIX
 
 DIRECTIONS = [*ACROSS, *zip(SOURCES, SOURCES, strict=True)]
@@ -53,10 +54,21 @@ def by_set(results: Results, source: str, metric: str) -> Table:
     return Table(title, note, list(map(domain_name, tests)), rows)
 
 
+def dev_tables(results: Results) -> list[Table]:
+    """For each source, the macro-F1 that chose each checkpoint."""
+    dev = results.where(eval="dev")
+    return [
+        score_table(dev.where(train=source), f"{domain_name(source)} dev", "", ["macro_f1"])
+        for source in dev.distinct("train")
+    ]
+
+
 def transfer_tables(results: Results) -> dict[str, list[Table]]:
     """By their names in appendix.html. A list is empty where the profile has no such runs."""
     taggers, scores = results.where(study="taggers"), results.where(study="transfer")
-    main, sweep = scores.main(), scores.where(role="ablation", eval="dev")
+    main, longer = scores.main(), scores.among(budgets_among(scores.distinct("system")))
+    sweep = scores.where(role="ablation")
+    sweep = sweep.among(set(sweep.distinct("system")) - set(longer.distinct("system")))
     sources = dict.fromkeys(
         s for test in PUBLIC_LABELS for s in main.where(eval=test).distinct("train")
     )
@@ -74,9 +86,14 @@ def transfer_tables(results: Results) -> dict[str, list[Table]]:
         "dev": by_direction(
             scores.where(role="ours"), [(s, f"{t}-dev") for s, t in DIRECTIONS], SCORES
         ),
-        "sweep": [
-            score_table(sweep.where(train=source), f"{domain_name(source)} dev", "", ["macro_f1"])
-            for source in sweep.distinct("train")
+        "sweep": dev_tables(sweep),
+        "budgets": by_direction(longer, DIRECTIONS, SCORES),
+        "budgets_dev": dev_tables(
+            scores.among(longer.distinct("parent") + longer.distinct("system"))
+        ),
+        "budgets_public": [
+            by_set(longer, source, "balanced_accuracy")
+            for source in longer.where(eval=MEAN).distinct("train")
         ],
         "taggers": [
             score_table(taggers.where(eval=test), *TAGGER_TESTS[test])
