@@ -202,7 +202,7 @@ classifier:
   weight_decay: 0.01
   dropout: 0.0
   evaluations: 2
-  supervised_weight: 3.0
+  supervised_weight: 18.0
 
 sweep:
   scheme: figer
