@@ -753,7 +753,7 @@ stages:
   report:
     cmd: >-
       fvstudy stage ${root}/notebooks/42_report.ipynb work/42_report.ipynb
-    params: [grid, agent.margins, classifier.supervised_weight]
+    params: [grid, agent.margins]
     deps:
       - work/code/42_report.txt
       - ${root}/fvstudy/data
