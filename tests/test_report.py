@@ -24,7 +24,7 @@ from fvstudy.report.evaluation import on_shared_pairs, score_claims, score_pairs
 from fvstudy.report.findings import compare, judge, transfer_verdicts
 from fvstudy.report.intervals import interval_rows
 from fvstudy.report.results import Results, Row, confusion_metric, save_results
-from fvstudy.report.tables import Cell, evidence_table
+from fvstudy.report.tables import Cell, cell_of, evidence_table
 from fvstudy.report.transfer_tables import transfer_tables
 from fvstudy.runs import ATTENTION, ERRORS, FIVE, GOLD, RENAMED, Run, System, budget_name
 from fvstudy.storage import MANIFEST
@@ -80,6 +80,17 @@ def test_a_finding_follows_the_interval_of_the_lead(tmp_path, right, verdict):
     finding = compare(results_of(scored, tmp_path, [comparison]), comparison)
     assert finding.headline == f"ts {verdict} lex on accuracy:"
     assert finding.detail.startswith(f"{right}.0% against 50.0% ({right - 50:+}.0 points")
+
+
+def test_a_finding_rounds_a_score_as_a_table_does(tmp_path):
+    pairs, comparison = gold_pairs(4000), Comparison("ts", "lex", "accuracy")
+    scored = [
+        on_fnc(stored(tmp_path, system, {("fnc",): agreeing(pairs, right)}), pairs)
+        for system, right in {"ts": 2958, "lex": 3009}.items()
+    ]
+    results = results_of(scored, tmp_path, [comparison])
+    in_table = cell_of(results.where(system="ts"), "accuracy").value
+    assert compare(results, comparison).detail.startswith(f"{in_table}%")
 
 
 def test_a_table_shows_the_mean_and_spread_of_seeds_and_warns_of_the_subset(tmp_path):

@@ -64,10 +64,11 @@ def compare(results: Results, comparison: Comparison, setting: str = "") -> Find
     by, low, high = (
         number(metric, value, "+") for value in (ahead, *_interval(results, comparison))
     )
+    score = round(other.mean(metric) + ahead, 6)  # else 73.95 may round otherwise than in a table
     percent, points = ("", "") if metric in NOT_SHARES else ("%", " points")
     return Finding(
         f"{setting}{system} {standing(results, comparison)} {rival} on {METRIC_NAMES[metric]}:",
-        f"{number(metric, other.mean(metric) + ahead)}{percent} against "
+        f"{number(metric, score)}{percent} against "
         f"{number(metric, other.mean(metric))}{percent} ({by}{points}, interval {low} to {high}).",
     )
 
