@@ -86,7 +86,7 @@ def test_a_finding_rounds_a_score_as_a_table_does(tmp_path):
     pairs, comparison = gold_pairs(4000), Comparison("ts", "lex", "accuracy")
     scored = [
         on_fnc(stored(tmp_path, system, {("fnc",): agreeing(pairs, right)}), pairs)
-        for system, right in {"ts": 2958, "lex": 3009}.items()
+        for system, right in {"ts": 2958, "lex": 3010}.items()
     ]
     results = results_of(scored, tmp_path, [comparison])
     in_table = cell_of(results.where(system="ts"), "accuracy").value
