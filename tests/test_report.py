@@ -195,6 +195,7 @@ def test_classifiers_are_compared_at_the_largest_budget_that_both_have(tmp_path)
     (finding,) = budgets.classifier_findings(results)
     assert "ts-figer/budget-20 is above lex/budget-20" in finding.headline
     assert finding.detail.startswith("80.0% against 60.0%")
+    assert budgets.classifier_answer(results).startswith("80.0% against 60.0% from Wikipedia")
     tables = transfer_tables(results)
     assert set(tables["main"][0].rows) == set(rights)
     assert set(tables["budgets"][0].rows) == set(systems) - set(rights)

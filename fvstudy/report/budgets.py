@@ -7,7 +7,7 @@ from fvstudy.report.figures import BudgetPanel
 from fvstudy.report.findings import ACROSS, Finding, best_rule, compare
 from fvstudy.report.names import METRIC_NAMES, direction, domain_name
 from fvstudy.report.results import Results
-from fvstudy.report.summary import points_of
+from fvstudy.report.summary import CROSSINGS, points_of
 from fvstudy.runs import budget_name, budgets_among
 from fvstudy.scoring.claim_sets import SCORERS
 
@@ -37,18 +37,35 @@ def agent_panels(results: Results) -> dict[str, BudgetPanel]:
     return panels
 
 
-def classifier_findings(results: Results) -> list[Finding]:
-    """The student against `lex` in the other domain, at the largest budget that both have."""
-    findings = []
+def _student_at_largest(results: Results) -> Iterator[tuple[str, str, Results, Comparison]]:
+    """By source and target: the student against `lex`, at the largest budget that both have."""
     for source, target in ACROSS:
         cell = results.where(study="transfer", train=source, eval=target)
         systems = cell.distinct("system")
         for budget in reversed(budgets_among(systems).values()):
             comparison = at_budget(Comparison(STUDENT, "lex", "accuracy"), budget)
             if {comparison.system, comparison.rival} <= set(systems):
-                findings.append(compare(cell, comparison, f"{direction(source, target)}: "))
+                yield source, target, cell, comparison
                 break
-    return findings
+
+
+def classifier_findings(results: Results) -> list[Finding]:
+    return [
+        compare(cell, comparison, f"{direction(source, target)}: ")
+        for source, target, cell, comparison in _student_at_largest(results)
+    ]
+
+
+def classifier_answer(results: Results) -> str:
+    """For the opening, in plain words. Empty if there are no such runs."""
+    scores, seeds = [], set()
+    for source, _, cell, (system, rival, metric) in _student_at_largest(results):
+        ours, other = cell.where(system=system), cell.where(system=rival)
+        scores.append(
+            f"{ours.mean(metric):.1%} against {other.mean(metric):.1%} {CROSSINGS[source]}"
+        )
+        seeds.add(len(ours.seeds()))
+    return ", and ".join(scores) + ", with one seed" * (1 in seeds)
 
 
 def classifier_panels(results: Results, metric: str, usual: int) -> dict[str, BudgetPanel]:
