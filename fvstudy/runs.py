@@ -75,6 +75,10 @@ def budget_name(system: str, budget: float) -> str:
     return f"{system}/budget-{budget:.0f}"
 
 
+def without_budget(system: str) -> str:
+    return re.sub(r"/budget-\d+", "", system)
+
+
 def budgets_among(systems: Iterable[str]) -> dict[str, int]:
     """Those that `budget_name` names, with their budgets, from the smallest."""
     found = (re.fullmatch(r".+/budget-(\d+)", system) for system in systems)

@@ -201,6 +201,39 @@ def test_classifiers_are_compared_at_the_largest_budget_that_both_have(tmp_path)
     assert set(tables["budgets"][0].rows) == set(systems) - set(rights)
 
 
+def test_each_claim_is_judged_again_at_the_largest_budget_that_tests_it(tmp_path):
+    pairs, scored, systems = gold_pairs(1000), [], {}
+    rights = {
+        ("majority", "fever"): 700,
+        ("lex/budget-20", "fever"): 500,
+        ("lex/budget-20", "fnc"): 900,
+        ("ts-figer/budget-20", "fever"): 800,
+        ("delex-figer/budget-20", "fever"): 600,
+        ("lex/budget-40", "fever"): 600,
+        ("ts-figer/budget-40", "fever"): 601,
+    }
+    for number, ((name, source), right) in enumerate(rights.items()):
+        systems[name] = System("A toy.")
+        run = Run(tmp_path / str(number), "transfer", source, 0, {name: systems[name]})
+        run.save({(name, "fnc"): agreeing(pairs, right)})
+        scored.append(on_fnc(Run.open(run.folder), pairs))
+    results = results_of(scored, tmp_path, transfer_comparisons(systems))
+
+    verdicts = budgets.classifier_verdicts(results)
+    found = {
+        (claim[:15], where): (budget, one.verdict)
+        for (claim, where), (budget, one) in verdicts.items()
+        if one.verdict != "not tested"
+    }
+    assert found == {
+        ("A lexical model", "FNC to FNC"): (20, "supported"),
+        ("Across domains ", "FEVER to FNC"): (40, "contradicted"),  # excludes the paper's lead
+        ("It does so by m", "FEVER to FNC"): (40, "undecided"),
+        ("Its accuracy is", "FEVER to FNC"): (40, "contradicted"),
+        ("The teacher win", "FEVER to FNC"): (20, "supported"),
+    }
+
+
 def test_test_multi_is_cut_from_test_with_its_five_sentences_and_losses(tmp_path):
     single, multi = case(T, 3, [0], claim_id="1"), case(T, 3, [0, 1], claim_id="2")
     tables = {

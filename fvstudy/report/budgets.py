@@ -1,13 +1,22 @@
 """What a longer training changes: each paper's systems, by their budgets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from fvstudy.report.comparisons import BEST_SENTENCE, STUDENT, Comparison, at_budget
+from fvstudy.report.comparisons import BEST_SENTENCE, OVER_LEX, Comparison, at_budget
 from fvstudy.report.figures import BudgetPanel
-from fvstudy.report.findings import ACROSS, Finding, best_rule, compare
+from fvstudy.report.findings import (
+    ACROSS,
+    Finding,
+    Verdict,
+    best_rule,
+    claim_cells,
+    compare,
+    judge,
+    lacking,
+)
 from fvstudy.report.names import METRIC_NAMES, direction, domain_name
 from fvstudy.report.results import Results
-from fvstudy.report.summary import CROSSINGS, points_of
+from fvstudy.report.summary import both_scores, points_of
 from fvstudy.runs import budget_name, budgets_among
 from fvstudy.scoring.claim_sets import SCORERS
 
@@ -31,22 +40,36 @@ def agent_panels(results: Results) -> dict[str, BudgetPanel]:
     panels = {}
     for name, cell, (_, rule, metric) in _agent_at_largest(results):
         budgets = budgets_among(cell.distinct("system"))
-        rival, *points = points_of(cell, metric, {system: system for system in (rule, *budgets)})
+        rival, *points = points_of(cell, metric, [rule, *budgets])
         curve = dict(zip(budgets.values(), points, strict=True))
         panels[f"{name}: {METRIC_NAMES[metric]}, %"] = BudgetPanel({"T-A": curve}, rival)
     return panels
+
+
+def _largest(cell: Results, comparisons: Sequence[Comparison]) -> int | None:
+    """The largest budget at which all of their systems were trained."""
+    for budget in reversed(budgets_among(cell.distinct("system")).values()):
+        if not lacking(cell, [at_budget(one, budget) for one in comparisons]):
+            return budget
+    return None
+
+
+def classifier_verdicts(results: Results) -> dict[tuple[str, str], tuple[int, Verdict]]:
+    """By claim and direction: the largest budget that tests the claim, and the verdict there."""
+    verdicts = {}
+    for claim, where, cell in claim_cells(results):
+        if budget := _largest(cell, claim.comparisons):
+            longer = [at_budget(one, budget) for one in claim.comparisons]
+            verdicts[claim.text, where] = budget, judge(cell, where, longer, claim.slack)
+    return verdicts
 
 
 def _student_at_largest(results: Results) -> Iterator[tuple[str, str, Results, Comparison]]:
     """By source and target: the student against `lex`, at the largest budget that both have."""
     for source, target in ACROSS:
         cell = results.where(study="transfer", train=source, eval=target)
-        systems = cell.distinct("system")
-        for budget in reversed(budgets_among(systems).values()):
-            comparison = at_budget(Comparison(STUDENT, "lex", "accuracy"), budget)
-            if {comparison.system, comparison.rival} <= set(systems):
-                yield source, target, cell, comparison
-                break
+        if budget := _largest(cell, [OVER_LEX]):
+            yield source, target, cell, at_budget(OVER_LEX, budget)
 
 
 def classifier_findings(results: Results) -> list[Finding]:
@@ -59,12 +82,9 @@ def classifier_findings(results: Results) -> list[Finding]:
 def classifier_answer(results: Results) -> str:
     """For the opening, in plain words. Empty if there are no such runs."""
     scores, seeds = [], set()
-    for source, _, cell, (system, rival, metric) in _student_at_largest(results):
-        ours, other = cell.where(system=system), cell.where(system=rival)
-        scores.append(
-            f"{ours.mean(metric):.1%} against {other.mean(metric):.1%} {CROSSINGS[source]}"
-        )
-        seeds.add(len(ours.seeds()))
+    for source, _, cell, comparison in _student_at_largest(results):
+        scores.append(both_scores(cell, comparison, source))
+        seeds.add(len(cell.where(system=comparison.system).seeds()))
     return ", and ".join(scores) + ", with one seed" * (1 in seeds)
 
 
@@ -78,7 +98,7 @@ def classifier_panels(results: Results, metric: str, usual: int) -> dict[str, Bu
             curves = {}
             for system in sorted(cell.among(budgets).distinct("parent")):
                 names = {system: usual} | {budget_name(system, n): n for n in budgets.values()}
-                points = points_of(cell, metric, {name: name for name in names})
+                points = points_of(cell, metric, list(names))
                 curves[system] = {names[point.label]: point for point in points}
             if curves:
                 title = f"{direction(source, target)}: {METRIC_NAMES[metric]}, %"

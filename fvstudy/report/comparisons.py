@@ -113,6 +113,7 @@ def evidence_comparisons(systems: Mapping[str, System], agent: str) -> list[Comp
 
 
 STUDENT, OURS = "ts-figer", "selected-lex"
+OVER_LEX = Comparison(STUDENT, "lex", "accuracy")
 MASKED = ("delex-oa-ner", "delex-oa-ner+ss", "delex-figer")
 SCORES = ("accuracy", "macro_f1", "fnc_score")
 OTHER_PEOPLES, MEAN = (*PUBLIC_LABELS, "climate"), "six-sets"
@@ -133,7 +134,7 @@ PAPER_CLAIMS = (
         [Comparison("lex", f"lex{FROM_OTHER_SOURCE}", "accuracy")],
         in_domain=True,
     ),
-    PaperClaim("Across domains the student beats lex", [Comparison(STUDENT, "lex", "accuracy")]),
+    PaperClaim("Across domains the student beats lex", [OVER_LEX]),
     PaperClaim(
         "It does so by macro-F1 too, which the commonest label cannot win (our test)",
         [Comparison(STUDENT, "lex", "macro_f1")],
@@ -144,7 +145,7 @@ PAPER_CLAIMS = (
     ),
     PaperClaim(
         "In its own domain it stays on a par with lex: within 5 points, as in the paper",
-        [Comparison(STUDENT, "lex", "accuracy")],
+        [OVER_LEX],
         in_domain=True,
         slack=0.05,
     ),
@@ -168,8 +169,13 @@ PAPER_CLAIMS = (
 
 
 def at_budget(comparison: Comparison, budget: int) -> Comparison:
-    system, rival, metric = comparison
-    return Comparison(budget_name(system, budget), budget_name(rival, budget), metric)
+    """`majority` has no training that could be longer."""
+
+    def longer(name: str) -> str:
+        system, suffix, _ = name.partition(FROM_OTHER_SOURCE)
+        return name if name == "majority" else budget_name(system, budget) + suffix
+
+    return Comparison(longer(comparison.system), longer(comparison.rival), comparison.metric)
 
 
 def transfer_comparisons(systems: Mapping[str, System]) -> list[Comparison]:
@@ -189,10 +195,9 @@ def transfer_comparisons(systems: Mapping[str, System]) -> list[Comparison]:
         Comparison(name, "lex", "balanced_accuracy") for name in trained if name != "lex"
     ]
     comparisons += [
-        longer
+        at_budget(comparison, budget)
         for comparison in comparisons
         for budget in budgets_among(systems).values()
-        for longer in [at_budget(comparison, budget)]
-        if {longer.system, longer.rival} <= set(systems)
+        if budget_name(comparison.system, budget) in systems
     ]
     return list(dict.fromkeys(comparisons + CHECKERS))

@@ -1,7 +1,7 @@
 """The report's statements. Each verdict and number is computed from results.csv."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -17,6 +17,7 @@ from fvstudy.report.comparisons import (
     PRECISE,
     STUDENT,
     Comparison,
+    PaperClaim,
     agent_comparisons,
     fixed_rules,
     paper_claims,
@@ -73,14 +74,17 @@ def compare(results: Results, comparison: Comparison, setting: str = "") -> Find
     )
 
 
+def lacking(results: Results, comparisons: Sequence[Comparison]) -> list[str]:
+    """The compared systems that have no scores."""
+    needed = {system for one in comparisons for system in (one.system, one.rival)}
+    return sorted(needed - set(results.distinct("system")))
+
+
 def judge(
     results: Results, claim: str, comparisons: Sequence[Comparison], slack: float = 0.0
 ) -> Verdict:
     """A claim is as good as the least favourable of its comparisons."""
-    needed = {
-        system for comparison in comparisons for system in (comparison.system, comparison.rival)
-    }
-    if absent := sorted(needed - set(results.distinct("system"))):
+    if absent := lacking(results, comparisons):
         return Verdict(claim, "not tested", f"This profile does not run {', '.join(absent)}.")
     if not comparisons:
         return Verdict(claim, "not tested", "This profile runs none of its systems.")
@@ -167,16 +171,20 @@ def _cell(results: Results, source: str, target: str) -> Results:
     return Results(rows.assign(system=rows["system"] + suffix, train=source))
 
 
-def transfer_verdicts(results: Results) -> dict[str, list[Verdict]]:
-    """For each claim of the paper, a verdict from each source."""
-    verdicts: dict[str, list[Verdict]] = {}
+def claim_cells(results: Results) -> Iterator[tuple[PaperClaim, str, Results]]:
+    """Each claim of the second paper from each source, with the test that it is judged on."""
     for claim in PAPER_CLAIMS:
         for source, other in ACROSS:
             target = source if claim.in_domain else other
-            cell, where = _cell(results, source, target), direction(source, target)
-            verdicts.setdefault(claim.text, []).append(
-                judge(cell, where, claim.comparisons, claim.slack)
-            )
+            yield claim, direction(source, target), _cell(results, source, target)
+
+
+def transfer_verdicts(results: Results) -> dict[str, list[Verdict]]:
+    """For each claim of the paper, a verdict from each source."""
+    verdicts: dict[str, list[Verdict]] = {}
+    for claim, where, cell in claim_cells(results):
+        verdict = judge(cell, where, claim.comparisons, claim.slack)
+        verdicts.setdefault(claim.text, []).append(verdict)
     return verdicts
 
 
@@ -186,7 +194,7 @@ def _across(results: Results, comparisons: list[Comparison]) -> list[Finding]:
         for source, target in ACROSS
         for cell in [_cell(results, source, target)]
         for comparison in comparisons
-        if {comparison.system, comparison.rival} <= set(cell.distinct("system"))
+        if not lacking(cell, [comparison])
     ]
 
 
@@ -222,5 +230,5 @@ def checker_findings(results: Results) -> list[Finding]:
         }.items()
         for cell in [results.where(train=MIX, eval=test)]
         for comparison in CHECKERS
-        if {comparison.system, comparison.rival} <= set(cell.distinct("system"))
+        if not lacking(cell, [comparison])
     ]

@@ -1,6 +1,7 @@
 """Figures that the papers publish, in percent. None was run here."""
 
 from fvstudy.report.comparisons import BEAM, FROM_OTHER_SOURCE, Comparison
+from fvstudy.runs import without_budget
 
 # Wan et al., Table 3, on FEVER's blind test: label accuracy, FEVER score and evidence F1.
 EVIDENCE_METRICS = "label_accuracy", "fever", "f1"
@@ -41,7 +42,8 @@ _CLASSIFIERS = {
 
 def published_effect(comparison: Comparison, train: str, evaluation: str) -> float | None:
     """The paper's own difference, as a fraction. None if it gives none."""
-    system, rival, metric = comparison
+    system, rival = map(without_budget, comparison[:2])
+    metric = comparison.metric
     if (train, evaluation) in _CELLS:
         if metric != "accuracy" or not {system, rival} <= set(_CLASSIFIERS):
             return None

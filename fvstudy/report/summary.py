@@ -1,9 +1,9 @@
 """What the report's main page shows: an answer to each question, a few tables, and their plots."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from fvstudy.report.comparisons import BEST_SENTENCE, PRECISE, STUDENT, Comparison
+from fvstudy.report.comparisons import BEST_SENTENCE, OVER_LEX, PRECISE, STUDENT, Comparison
 from fvstudy.report.figures import Point
 from fvstudy.report.findings import ABOVE, ACROSS, BELOW, LEVEL, standing
 from fvstudy.report.names import METRIC_NAMES, direction
@@ -43,26 +43,28 @@ def _crossings(results: Results) -> dict[tuple[str, str], Results]:
     return {key: one for key, one in cells.items() if {"lex", STUDENT} <= {*one.distinct("system")}}
 
 
+def both_scores(cell: Results, comparison: Comparison, source: str) -> str:
+    ours, other = (cell.where(system=name).mean(comparison.metric) for name in comparison[:2])
+    return f"{ours:.1%} against {other:.1%} {CROSSINGS[source]}"
+
+
 def transfer_answer(results: Results) -> Answer:
     if not (cells := _crossings(results)):
         return Answer("This profile does not test it.", f"It needs both lex and {STUDENT}.")
-    found = {standing(cell, Comparison(STUDENT, "lex", "accuracy")) for cell in cells.values()}
+    found = {standing(cell, OVER_LEX) for cell in cells.values()}
     if ABOVE in found:
         short = "Yes." if len(found) == 1 else "In one direction."
     else:
         short = "No." if BELOW in found else "Not by a margin that this run can measure."
-    scores = (
-        f"{cell.where(system=STUDENT).mean('accuracy'):.1%} against "
-        f"{cell.where(system='lex').mean('accuracy'):.1%} {CROSSINGS[source]}"
-        for (source, _), cell in cells.items()
-    )
+    scores = (both_scores(cell, OVER_LEX, source) for (source, _), cell in cells.items())
     return Answer(
         short, f"The paper's classifier and a plain one have accuracies of {', and '.join(scores)}."
     )
 
 
-def points_of(results: Results, metric: str, labels: Mapping[str, str]) -> list[Point]:
-    """For those of the systems that have the metric."""
+def points_of(results: Results, metric: str, systems: Iterable[str]) -> list[Point]:
+    """For those of the systems that have the metric. A mapping gives their labels."""
+    labels = systems if isinstance(systems, Mapping) else {system: system for system in systems}
     rows = {label: results.where(system=system) for system, label in labels.items()}
     return [
         Point(label, one.mean(metric), *one.interval(metric), one.distinct("role")[0])
@@ -82,10 +84,6 @@ def opening_panels(results: Results, agent: str) -> Panels:
     return panels
 
 
-def _named(systems: Sequence[str]) -> dict[str, str]:
-    return {system: system for system in systems}
-
-
 def evidence_systems(results: Results, agent: str) -> Results:
     """One network of the paper's, and no variant of any system."""
     scores = results.where(study="evidence", train="fever", parent="").main()
@@ -95,14 +93,14 @@ def evidence_systems(results: Results, agent: str) -> Results:
 
 def evidence_panels(results: Results, agent: str) -> Panels:
     scores = evidence_systems(results, agent)
-    test, agents = scores.where(eval="test"), _named([agent, PRECISE])
+    test, agents = scores.where(eval="test"), [agent, PRECISE]
     panels = {
         f"{title} less that of {BEST_SENTENCE}, points": points_of(
             test, difference_metric(metric, BEST_SENTENCE), agents
         )
         for metric, title in {"f1": "Evidence F1", "label_accuracy": "Label accuracy"}.items()
     }
-    shown = _named([BEST_SENTENCE, "top-5", "two-hop", agent, PRECISE])
+    shown = [BEST_SENTENCE, "top-5", "two-hop", agent, PRECISE]
     panels["Recall on claims of several sentences, %"] = points_of(
         scores.where(eval="multi"), "recall", shown
     )
@@ -120,7 +118,7 @@ def transfer_panels(results: Results) -> Panels:
                     Comparison(point.label, "lex", "accuracy"), source, target
                 )
             )
-            for point in points_of(cell, lead, _named(cell.distinct("system")))
+            for point in points_of(cell, lead, cell.distinct("system"))
         ]
     return {title: points for title, points in panels.items() if points}
 
