@@ -229,7 +229,7 @@ def test_each_claim_is_judged_again_at_the_largest_budget_that_tests_it(tmp_path
         ("A lexical model", "FNC to FNC"): (20, "supported"),
         ("Across domains ", "FEVER to FNC"): (40, "contradicted"),  # excludes the paper's lead
         ("It does so by m", "FEVER to FNC"): (40, "undecided"),
-        ("Its accuracy is", "FEVER to FNC"): (40, "contradicted"),
+        ("It beats always", "FEVER to FNC"): (40, "contradicted"),
         ("The teacher win", "FEVER to FNC"): (20, "supported"),
     }
 

@@ -140,11 +140,11 @@ PAPER_CLAIMS = (
         [Comparison(STUDENT, "lex", "macro_f1")],
     ),
     PaperClaim(
-        "Its accuracy is more than that of always giving the commonest label (our test)",
+        "It beats always giving the commonest label (our test)",
         [Comparison(STUDENT, "majority", "accuracy")],
     ),
     PaperClaim(
-        "In its own domain it stays on a par with lex: within 5 points, as in the paper",
+        "In its own domain it stays within 5 points of lex, as in the paper",
         [OVER_LEX],
         in_domain=True,
         slack=0.05,
