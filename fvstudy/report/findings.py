@@ -13,6 +13,7 @@ from fvstudy.report.comparisons import (
     FROM_OTHER_SOURCE,
     MEAN,
     OURS,
+    OVER_LEX,
     PAPER_CLAIMS,
     PRECISE,
     STUDENT,
@@ -212,7 +213,7 @@ def domain_findings(results: Results) -> list[Finding]:
     return [
         compare(cell, Comparison(STUDENT, "lex", "balanced_accuracy"), f"From {domain_name(s)}, ")
         for s, cell in cells.items()
-        if {STUDENT, "lex"} <= set(cell.distinct("system"))
+        if not lacking(cell, [OVER_LEX])
     ]
 
 

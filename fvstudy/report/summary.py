@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fvstudy.report.comparisons import BEST_SENTENCE, OVER_LEX, PRECISE, STUDENT, Comparison
 from fvstudy.report.figures import Point
-from fvstudy.report.findings import ABOVE, ACROSS, BELOW, LEVEL, standing
+from fvstudy.report.findings import ABOVE, ACROSS, BELOW, LEVEL, lacking, standing
 from fvstudy.report.names import METRIC_NAMES, direction
 from fvstudy.report.published import published_effect
 from fvstudy.report.results import Results, difference_metric
@@ -40,7 +40,7 @@ def evidence_answer(results: Results, agent: str) -> Answer:
 def _crossings(results: Results) -> dict[tuple[str, str], Results]:
     """Those in which both the student and the plain classifier were run."""
     cells = {(s, t): results.where(study="transfer", train=s, eval=t) for s, t in ACROSS}
-    return {key: one for key, one in cells.items() if {"lex", STUDENT} <= {*one.distinct("system")}}
+    return {key: one for key, one in cells.items() if not lacking(one, [OVER_LEX])}
 
 
 def both_scores(cell: Results, comparison: Comparison, source: str) -> str:
