@@ -219,11 +219,11 @@ def test_each_claim_is_judged_again_at_the_largest_budget_that_tests_it(tmp_path
         scored.append(on_fnc(Run.open(run.folder), pairs))
     results = results_of(scored, tmp_path, transfer_comparisons(systems))
 
-    verdicts = budgets.classifier_verdicts(results)
     found = {
-        (claim[:15], where): (budget, one.verdict)
-        for (claim, where), (budget, one) in verdicts.items()
-        if one.verdict != "not tested"
+        (claim[:15], one.claim): (one.budget, one.longer.verdict)
+        for claim, own in transfer_verdicts(results).items()
+        for one in own
+        if one.longer and one.longer.verdict != "not tested"
     }
     assert found == {
         ("A lexical model", "FNC to FNC"): (20, "supported"),

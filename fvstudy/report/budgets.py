@@ -1,19 +1,10 @@
 """What a longer training changes: each paper's systems, by their budgets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from fvstudy.report.comparisons import BEST_SENTENCE, OVER_LEX, Comparison, at_budget
 from fvstudy.report.figures import BudgetPanel
-from fvstudy.report.findings import (
-    ACROSS,
-    Finding,
-    Verdict,
-    best_rule,
-    claim_cells,
-    compare,
-    judge,
-    lacking,
-)
+from fvstudy.report.findings import ACROSS, Finding, best_rule, compare, largest_budget
 from fvstudy.report.names import METRIC_NAMES, direction, domain_name
 from fvstudy.report.results import Results
 from fvstudy.report.summary import both_scores, points_of
@@ -46,29 +37,11 @@ def agent_panels(results: Results) -> dict[str, BudgetPanel]:
     return panels
 
 
-def _largest(cell: Results, comparisons: Sequence[Comparison]) -> int | None:
-    """The largest budget at which all of their systems were trained."""
-    for budget in reversed(budgets_among(cell.distinct("system")).values()):
-        if not lacking(cell, [at_budget(one, budget) for one in comparisons]):
-            return budget
-    return None
-
-
-def classifier_verdicts(results: Results) -> dict[tuple[str, str], tuple[int, Verdict]]:
-    """By claim and direction: the largest budget that tests the claim, and the verdict there."""
-    verdicts = {}
-    for claim, where, cell in claim_cells(results):
-        if budget := _largest(cell, claim.comparisons):
-            longer = [at_budget(one, budget) for one in claim.comparisons]
-            verdicts[claim.text, where] = budget, judge(cell, where, longer, claim.slack)
-    return verdicts
-
-
 def _student_at_largest(results: Results) -> Iterator[tuple[str, str, Results, Comparison]]:
     """By source and target: the student against `lex`, at the largest budget that both have."""
     for source, target in ACROSS:
         cell = results.where(study="transfer", train=source, eval=target)
-        if budget := _largest(cell, [OVER_LEX]):
+        if budget := largest_budget(cell, [OVER_LEX]):
             yield source, target, cell, at_budget(OVER_LEX, budget)
 
 

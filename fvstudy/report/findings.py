@@ -1,7 +1,7 @@
 """The report's statements. Each verdict and number is computed from results.csv."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -20,6 +20,7 @@ from fvstudy.report.comparisons import (
     Comparison,
     PaperClaim,
     agent_comparisons,
+    at_budget,
     fixed_rules,
     paper_claims,
     precise_comparisons,
@@ -27,6 +28,7 @@ from fvstudy.report.comparisons import (
 from fvstudy.report.names import METRIC_NAMES, NOT_SHARES, direction, domain_name, number
 from fvstudy.report.published import published_effect
 from fvstudy.report.results import Results, difference_metric
+from fvstudy.runs import budgets_among
 from fvstudy.scoring.claim_sets import SCORERS
 from fvstudy.settings import MIX
 
@@ -44,6 +46,8 @@ class Verdict(NamedTuple):
     verdict: str
     detail: str
     figures: tuple[str, ...] = ()  # our difference, and the paper's
+    budget: int | None = None  # the largest that tests the claim too
+    longer: "Verdict | None" = None  # the verdict there
 
 
 def _interval(results: Results, comparison: Comparison) -> tuple[float, float]:
@@ -172,21 +176,30 @@ def _cell(results: Results, source: str, target: str) -> Results:
     return Results(rows.assign(system=rows["system"] + suffix, train=source))
 
 
-def claim_cells(results: Results) -> Iterator[tuple[PaperClaim, str, Results]]:
-    """Each claim of the second paper from each source, with the test that it is judged on."""
-    for claim in PAPER_CLAIMS:
-        for source, other in ACROSS:
-            target = source if claim.in_domain else other
-            yield claim, direction(source, target), _cell(results, source, target)
+def largest_budget(cell: Results, comparisons: Sequence[Comparison]) -> int | None:
+    """The largest at which all of their systems were trained."""
+    for budget in reversed(budgets_among(cell.distinct("system")).values()):
+        if not lacking(cell, [at_budget(one, budget) for one in comparisons]):
+            return budget
+    return None
+
+
+def _from_source(results: Results, claim: PaperClaim, source: str, other: str) -> Verdict:
+    target = source if claim.in_domain else other
+    cell, where = _cell(results, source, target), direction(source, target)
+    verdict = judge(cell, where, claim.comparisons, claim.slack)
+    if budget := largest_budget(cell, claim.comparisons):
+        longer = [at_budget(one, budget) for one in claim.comparisons]
+        return verdict._replace(budget=budget, longer=judge(cell, where, longer, claim.slack))
+    return verdict
 
 
 def transfer_verdicts(results: Results) -> dict[str, list[Verdict]]:
     """For each claim of the paper, a verdict from each source."""
-    verdicts: dict[str, list[Verdict]] = {}
-    for claim, where, cell in claim_cells(results):
-        verdict = judge(cell, where, claim.comparisons, claim.slack)
-        verdicts.setdefault(claim.text, []).append(verdict)
-    return verdicts
+    return {
+        claim.text: [_from_source(results, claim, *domains) for domains in ACROSS]
+        for claim in PAPER_CLAIMS
+    }
 
 
 def _across(results: Results, comparisons: list[Comparison]) -> list[Finding]:
