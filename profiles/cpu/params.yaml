@@ -307,6 +307,9 @@ grid:
     lex-fnc-0-12800: {method: lex, text: plain, source: fnc, seed: 0, examples: 12800}
     delex-figer-fnc-0-12800: {method: delex, text: figer, source: fnc, seed: 0, examples: 12800}
     ts-figer-fnc-0-12800: {method: ts, text: figer, source: fnc, seed: 0, examples: 12800}
+    lex-fnc-0-25600: {method: lex, text: plain, source: fnc, seed: 0, examples: 25600}
+    delex-figer-fnc-0-25600: {method: delex, text: figer, source: fnc, seed: 0, examples: 25600}
+    ts-figer-fnc-0-25600: {method: ts, text: figer, source: fnc, seed: 0, examples: 25600}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
