@@ -201,6 +201,36 @@ def test_classifiers_are_compared_at_the_largest_budget_that_both_have(tmp_path)
     assert set(tables["budgets"][0].rows) == set(systems) - set(rights)
 
 
+@pytest.mark.parametrize(
+    "lex_seeds, student_seeds, expected",
+    [
+        ((3, 3, 1), (3, 3, 1), [("3 seeds", 40), ("1 seed", 80)]),
+        ((3, 3, 3), (2, 1, 1), [("2 seeds", 20), ("1 seed", 80)]),
+        ((3, 1, 2), (3, 1, 2), [("2 seeds", 80)]),
+        ((1, 1, 1), (1, 1, 1), [("1 seed", 80)]),
+    ],
+)
+def test_a_single_run_at_the_largest_budget_stands_beside_the_largest_with_more_seeds(
+    tmp_path, lex_seeds, student_seeds, expected
+):
+    pairs, scored, systems = gold_pairs(20), [], {}
+    for parent, counts in {"lex": lex_seeds, "ts-figer": student_seeds}.items():
+        systems[parent] = System("A toy.", "paper")
+        for budget, count in zip((20, 40, 80), counts, strict=True):
+            name = budget_name(parent, budget)
+            systems[name] = System("A toy.", "ablation", parent)
+            for seed in range(count):
+                folder = tmp_path / f"{parent}-{budget}-{seed}"
+                run = Run(folder, "transfer", "fever", seed, {name: systems[name]})
+                run.save({(name, "fnc"): agreeing(pairs, 10)})
+                scored.append(on_fnc(Run.open(folder), pairs))
+    results = results_of(scored, tmp_path, transfer_comparisons(systems))
+    assert [
+        one.headline.partition(" cannot")[0] for one in budgets.classifier_findings(results)
+    ] == [f"FEVER to FNC, {seeds}: ts-figer/budget-{budget}" for seeds, budget in expected]
+    assert budgets.classifier_answer(results).endswith("one seed") == (expected[-1][0] == "1 seed")
+
+
 def test_each_claim_is_judged_again_at_the_largest_budget_that_tests_it(tmp_path):
     pairs, scored, systems = gold_pairs(1000), [], {}
     rights = {

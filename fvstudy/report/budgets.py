@@ -45,11 +45,21 @@ def _student_at_largest(results: Results) -> Iterator[tuple[str, str, Results, C
             yield source, target, cell, at_budget(OVER_LEX, budget)
 
 
+def _seed_count(cell: Results, comparison: Comparison) -> int:
+    return min(len(cell.where(system=name).seeds()) for name in comparison[:2])
+
+
 def classifier_findings(results: Results) -> list[Finding]:
-    return [
-        compare(cell, comparison, f"{direction(source, target)}: ")
-        for source, target, cell, comparison in _student_at_largest(results)
-    ]
+    """At the largest budget. If that has one seed, also at the largest that has more."""
+    findings = []
+    for source, target, cell, largest in _student_at_largest(results):
+        curve = [at_budget(OVER_LEX, n) for n in budgets_among(cell.distinct("system")).values()]
+        repeated = [one for one in curve if _seed_count(cell, one) > 1]
+        for comparison in dict.fromkeys([*repeated[-1:], largest]):
+            count = _seed_count(cell, comparison)
+            setting = f"{direction(source, target)}, {count} seed{'s' * (count > 1)}: "
+            findings.append(compare(cell, comparison, setting))
+    return findings
 
 
 def classifier_answer(results: Results) -> str:
@@ -57,7 +67,7 @@ def classifier_answer(results: Results) -> str:
     scores, seeds = [], set()
     for source, _, cell, comparison in _student_at_largest(results):
         scores.append(both_scores(cell, comparison, source))
-        seeds.add(len(cell.where(system=comparison.system).seeds()))
+        seeds.add(_seed_count(cell, comparison))
     return ", and ".join(scores) + ", with one seed" * (1 in seeds)
 
 
