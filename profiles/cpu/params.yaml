@@ -311,6 +311,7 @@ grid:
     delex-figer-fnc-0-25600: {method: delex, text: figer, source: fnc, seed: 0, examples: 25600}
     ts-figer-fnc-0-25600: {method: ts, text: figer, source: fnc, seed: 0, examples: 25600}
     lex-fever-1-6400: {method: lex, text: plain, source: fever, seed: 1, examples: 6400}
+    delex-figer-fever-1-6400: {method: delex, text: figer, source: fever, seed: 1, examples: 6400}
     ts-figer-fever-1-6400: {method: ts, text: figer, source: fever, seed: 1, examples: 6400}
     lex-fever-1-12800: {method: lex, text: plain, source: fever, seed: 1, examples: 12800}
     delex-figer-fever-1-12800: {method: delex, text: figer, source: fever, seed: 1, examples: 12800}
