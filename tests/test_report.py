@@ -23,6 +23,7 @@ from fvstudy.report.comparisons import (
 from fvstudy.report.evaluation import on_shared_pairs, score_claims, score_pairs
 from fvstudy.report.findings import compare, judge, transfer_verdicts
 from fvstudy.report.intervals import interval_rows
+from fvstudy.report.names import seed_count
 from fvstudy.report.results import Results, Row, confusion_metric, save_results
 from fvstudy.report.tables import Cell, cell_of, evidence_table
 from fvstudy.report.transfer_tables import transfer_tables
@@ -195,7 +196,10 @@ def test_classifiers_are_compared_at_the_largest_budget_that_both_have(tmp_path)
     (finding,) = budgets.classifier_findings(results)
     assert "ts-figer/budget-20 is above lex/budget-20" in finding.headline
     assert finding.detail.startswith("80.0% against 60.0%")
-    assert budgets.classifier_answer(results).startswith("80.0% against 60.0% from Wikipedia")
+    assert budgets.classifier_answer(results) == (
+        "Yes.",
+        "80.0% against 60.0% from Wikipedia to news, with 1 seed",
+    )
     tables = transfer_tables(results)
     assert set(tables["main"][0].rows) == set(rights)
     assert set(tables["budgets"][0].rows) == set(systems) - set(rights)
@@ -213,7 +217,10 @@ def test_classifiers_are_compared_at_the_largest_budget_that_both_have(tmp_path)
 def test_a_single_run_at_the_largest_budget_stands_beside_the_largest_with_more_seeds(
     tmp_path, lex_seeds, student_seeds, expected
 ):
-    pairs, scored, systems = gold_pairs(20), [], {}
+    pairs, systems = gold_pairs(20), {"majority": System("A toy.")}
+    run = Run(tmp_path / "majority", "transfer", "fever", 0, dict(systems))
+    run.save({("majority", "fnc"): agreeing(pairs, 5)})
+    scored = [on_fnc(Run.open(run.folder), pairs)]
     for parent, counts in {"lex": lex_seeds, "ts-figer": student_seeds}.items():
         systems[parent] = System("A toy.", "paper")
         for budget, count in zip((20, 40, 80), counts, strict=True):
@@ -228,7 +235,14 @@ def test_a_single_run_at_the_largest_budget_stands_beside_the_largest_with_more_
     assert [
         one.headline.partition(" cannot")[0] for one in budgets.classifier_findings(results)
     ] == [f"FEVER to FNC, {seeds}: ts-figer/budget-{budget}" for seeds, budget in expected]
-    assert budgets.classifier_answer(results).endswith("one seed") == (expected[-1][0] == "1 seed")
+    short, reason = budgets.classifier_answer(results)
+    assert short.startswith("Not by a margin") and reason.endswith(f"with {expected[0][0]}")
+    verdicts = transfer_verdicts(results)
+    longer = verdicts["Across domains the student beats lex"][0].longer
+    assert [(seed_count(one.seeds), one.budget) for one, _ in longer] == expected
+    # `majority` has one run, which is no reason to pass over the student's other seeds.
+    training, _ = verdicts["It beats always giving the commonest label (our test)"][0].longer[0]
+    assert (seed_count(training.seeds), training.budget) == expected[0]
 
 
 def test_each_claim_is_judged_again_at_the_largest_budget_that_tests_it(tmp_path):
@@ -250,10 +264,11 @@ def test_each_claim_is_judged_again_at_the_largest_budget_that_tests_it(tmp_path
     results = results_of(scored, tmp_path, transfer_comparisons(systems))
 
     found = {
-        (claim[:15], one.claim): (one.budget, one.longer.verdict)
+        (claim[:15], one.claim): (training.budget, there.verdict)
         for claim, own in transfer_verdicts(results).items()
         for one in own
-        if one.longer and one.longer.verdict != "not tested"
+        for training, there in one.longer
+        if there.verdict != "not tested"
     }
     assert found == {
         ("A lexical model", "FNC to FNC"): (20, "supported"),

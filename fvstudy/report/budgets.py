@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from fvstudy.report.comparisons import BEST_SENTENCE, OVER_LEX, Comparison, at_budget
 from fvstudy.report.figures import BudgetPanel
-from fvstudy.report.findings import ACROSS, Finding, best_rule, compare, largest_budget
-from fvstudy.report.names import METRIC_NAMES, direction, domain_name
+from fvstudy.report.findings import ACROSS, Finding, best_rule, compare, longer_trainings, standing
+from fvstudy.report.names import METRIC_NAMES, direction, domain_name, seed_count
 from fvstudy.report.results import Results
-from fvstudy.report.summary import both_scores, points_of
+from fvstudy.report.summary import Answer, both_scores, points_of, whether_it_helps
 from fvstudy.runs import budget_name, budgets_among
 from fvstudy.scoring.claim_sets import SCORERS
 
@@ -37,38 +37,29 @@ def agent_panels(results: Results) -> dict[str, BudgetPanel]:
     return panels
 
 
-def _student_at_largest(results: Results) -> Iterator[tuple[str, str, Results, Comparison]]:
-    """By source and target: the student against `lex`, at the largest budget that both have."""
+def classifier_findings(results: Results) -> list[Finding]:
+    return [
+        compare(cell, at_budget(OVER_LEX, budget), f"{direction(*domains)}, {seed_count(seeds)}: ")
+        for domains in ACROSS
+        for cell in [results.where(study="transfer", train=domains[0], eval=domains[1])]
+        for budget, seeds in longer_trainings(cell, [OVER_LEX])
+    ]
+
+
+def classifier_answer(results: Results) -> Answer | None:
+    """For the opening, in plain words. None if there are no such runs."""
+    scores, standings, seeds = [], set(), []
     for source, target in ACROSS:
         cell = results.where(study="transfer", train=source, eval=target)
-        if budget := largest_budget(cell, [OVER_LEX]):
-            yield source, target, cell, at_budget(OVER_LEX, budget)
-
-
-def _seed_count(cell: Results, comparison: Comparison) -> int:
-    return min(len(cell.where(system=name).seeds()) for name in comparison[:2])
-
-
-def classifier_findings(results: Results) -> list[Finding]:
-    """At the largest budget. If that has one seed, also at the largest that has more."""
-    findings = []
-    for source, target, cell, largest in _student_at_largest(results):
-        curve = [at_budget(OVER_LEX, n) for n in budgets_among(cell.distinct("system")).values()]
-        repeated = [one for one in curve if _seed_count(cell, one) > 1]
-        for comparison in dict.fromkeys([*repeated[-1:], largest]):
-            count = _seed_count(cell, comparison)
-            setting = f"{direction(source, target)}, {count} seed{'s' * (count > 1)}: "
-            findings.append(compare(cell, comparison, setting))
-    return findings
-
-
-def classifier_answer(results: Results) -> str:
-    """For the opening, in plain words. Empty if there are no such runs."""
-    scores, seeds = [], set()
-    for source, _, cell, comparison in _student_at_largest(results):
-        scores.append(both_scores(cell, comparison, source))
-        seeds.add(_seed_count(cell, comparison))
-    return ", and ".join(scores) + ", with one seed" * (1 in seeds)
+        for training in longer_trainings(cell, [OVER_LEX])[:1]:
+            comparison = at_budget(OVER_LEX, training.budget)
+            scores.append(both_scores(cell, comparison, source))
+            standings.add(standing(cell, comparison))
+            seeds.append(training.seeds)
+    if not scores:
+        return None
+    reason = f"{', and '.join(scores)}, with {seed_count(min(seeds))}"
+    return Answer(whether_it_helps(standings), reason)
 
 
 def classifier_panels(results: Results, metric: str, usual: int) -> dict[str, BudgetPanel]:

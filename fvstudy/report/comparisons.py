@@ -112,7 +112,7 @@ def evidence_comparisons(systems: Mapping[str, System], agent: str) -> list[Comp
     return list(dict.fromkeys(comparison for group in groups for comparison in group))
 
 
-STUDENT, OURS = "ts-figer", "selected-lex"
+STUDENT, OURS, MAJORITY = "ts-figer", "selected-lex", "majority"
 OVER_LEX = Comparison(STUDENT, "lex", "accuracy")
 MASKED = ("delex-oa-ner", "delex-oa-ner+ss", "delex-figer")
 SCORES = ("accuracy", "macro_f1", "fnc_score")
@@ -141,7 +141,7 @@ PAPER_CLAIMS = (
     ),
     PaperClaim(
         "It beats always giving the commonest label (our test)",
-        [Comparison(STUDENT, "majority", "accuracy")],
+        [Comparison(STUDENT, MAJORITY, "accuracy")],
     ),
     PaperClaim(
         "In its own domain it stays within 5 points of lex, as in the paper",
@@ -173,7 +173,7 @@ def at_budget(comparison: Comparison, budget: int) -> Comparison:
 
     def longer(name: str) -> str:
         system, suffix, _ = name.partition(FROM_OTHER_SOURCE)
-        return name if name == "majority" else budget_name(system, budget) + suffix
+        return name if name == MAJORITY else budget_name(system, budget) + suffix
 
     return Comparison(longer(comparison.system), longer(comparison.rival), comparison.metric)
 
@@ -181,7 +181,7 @@ def at_budget(comparison: Comparison, budget: int) -> Comparison:
 def transfer_comparisons(systems: Mapping[str, System]) -> list[Comparison]:
     trained = [name for name, system in systems.items() if system.role in ("paper", "ours")]
     ours = [name for name in trained if systems[name].role == "ours"]
-    pairs = [(name, rival) for name in trained for rival in ("majority", "lex")]
+    pairs = [(name, rival) for name in trained for rival in (MAJORITY, "lex")]
     pairs += [(name, rival) for name in ours for rival in ("zero-shot", OURS)]
     pairs += [(OURS, name) for name, system in systems.items() if system.parent == OURS]
     comparisons = [

@@ -11,6 +11,7 @@ from fvstudy.report.comparisons import (
     BEAM,
     CHECKERS,
     FROM_OTHER_SOURCE,
+    MAJORITY,
     MEAN,
     OURS,
     OVER_LEX,
@@ -41,13 +42,17 @@ class Finding(NamedTuple):
     detail: str
 
 
+class Training(NamedTuple):
+    budget: int
+    seeds: int
+
+
 class Verdict(NamedTuple):
     claim: str
     verdict: str
     detail: str
     figures: tuple[str, ...] = ()  # our difference, and the paper's
-    budget: int | None = None  # the largest that tests the claim too
-    longer: "Verdict | None" = None  # the verdict there
+    longer: tuple[tuple[Training, "Verdict"], ...] = ()  # after each of `longer_trainings`
 
 
 def _interval(results: Results, comparison: Comparison) -> tuple[float, float]:
@@ -176,22 +181,31 @@ def _cell(results: Results, source: str, target: str) -> Results:
     return Results(rows.assign(system=rows["system"] + suffix, train=source))
 
 
-def largest_budget(cell: Results, comparisons: Sequence[Comparison]) -> int | None:
-    """The largest at which all of their systems were trained."""
-    for budget in reversed(budgets_among(cell.distinct("system")).values()):
-        if not lacking(cell, [at_budget(one, budget) for one in comparisons]):
-            return budget
-    return None
+def longer_trainings(cell: Results, comparisons: Sequence[Comparison]) -> list[Training]:
+    """The largest budget that has all of their systems, after the largest with several seeds.
+
+    The report rests on the first, since the interval of one seed leaves out the luck of training.
+    """
+    trainings = []
+    for budget in dict.fromkeys(budgets_among(cell.distinct("system")).values()):
+        longer = [at_budget(one, budget) for one in comparisons]
+        if not lacking(cell, longer):
+            trained = {name for one in longer for name in one[:2]} - {MAJORITY}
+            seeds = min(len(cell.where(system=name).seeds()) for name in trained)
+            trainings.append(Training(budget, seeds))
+    repeated = [one for one in trainings if one.seeds > 1]
+    return list(dict.fromkeys(repeated[-1:] + trainings[-1:]))
 
 
 def _from_source(results: Results, claim: PaperClaim, source: str, other: str) -> Verdict:
     target = source if claim.in_domain else other
     cell, where = _cell(results, source, target), direction(source, target)
-    verdict = judge(cell, where, claim.comparisons, claim.slack)
-    if budget := largest_budget(cell, claim.comparisons):
-        longer = [at_budget(one, budget) for one in claim.comparisons]
-        return verdict._replace(budget=budget, longer=judge(cell, where, longer, claim.slack))
-    return verdict
+    longer = tuple(
+        (training, judge(cell, where, comparisons, claim.slack))
+        for training in longer_trainings(cell, claim.comparisons)
+        for comparisons in [[at_budget(one, training.budget) for one in claim.comparisons]]
+    )
+    return judge(cell, where, claim.comparisons, claim.slack)._replace(longer=longer)
 
 
 def transfer_verdicts(results: Results) -> dict[str, list[Verdict]]:
@@ -217,7 +231,7 @@ def transfer_findings(results: Results) -> list[Finding]:
     masked = results.where(study="transfer", role="paper").without(system="lex").distinct("system")
     shown = [s for s in masked if s in (STUDENT, "delex-figer")] or masked
     comparisons = [Comparison(system, "lex", "macro_f1") for system in shown]
-    return _across(results, [*comparisons, Comparison("lex", "majority", "accuracy")])
+    return _across(results, [*comparisons, Comparison("lex", MAJORITY, "accuracy")])
 
 
 def domain_findings(results: Results) -> list[Finding]:

@@ -71,3 +71,7 @@ def domain_name(domain: str) -> str:
 
 def direction(source: str, target: str) -> str:
     return f"{domain_name(source)} to {domain_name(target)}"
+
+
+def seed_count(count: int) -> str:
+    return f"{count} seed{'s' * (count > 1)}"

@@ -48,14 +48,17 @@ def both_scores(cell: Results, comparison: Comparison, source: str) -> str:
     return f"{ours:.1%} against {other:.1%} {CROSSINGS[source]}"
 
 
+def whether_it_helps(standings: set[str]) -> str:
+    """From the student's standings against `lex`, in either direction."""
+    if ABOVE in standings:
+        return "Yes." if len(standings) == 1 else "In one direction."
+    return "No." if BELOW in standings else "Not by a margin that this run can measure."
+
+
 def transfer_answer(results: Results) -> Answer:
     if not (cells := _crossings(results)):
         return Answer("This profile does not test it.", f"It needs both lex and {STUDENT}.")
-    found = {standing(cell, OVER_LEX) for cell in cells.values()}
-    if ABOVE in found:
-        short = "Yes." if len(found) == 1 else "In one direction."
-    else:
-        short = "No." if BELOW in found else "Not by a margin that this run can measure."
+    short = whether_it_helps({standing(cell, OVER_LEX) for cell in cells.values()})
     scores = (both_scores(cell, OVER_LEX, source) for (source, _), cell in cells.items())
     return Answer(
         short, f"The paper's classifier and a plain one have accuracies of {', and '.join(scores)}."
