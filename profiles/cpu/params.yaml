@@ -322,6 +322,9 @@ grid:
     lex-fnc-1-12800: {method: lex, text: plain, source: fnc, seed: 1, examples: 12800}
     delex-figer-fnc-1-12800: {method: delex, text: figer, source: fnc, seed: 1, examples: 12800}
     ts-figer-fnc-1-12800: {method: ts, text: figer, source: fnc, seed: 1, examples: 12800}
+    lex-fever-2-6400: {method: lex, text: plain, source: fever, seed: 2, examples: 6400}
+    delex-figer-fever-2-6400: {method: delex, text: figer, source: fever, seed: 2, examples: 6400}
+    ts-figer-fever-2-6400: {method: ts, text: figer, source: fever, seed: 2, examples: 6400}
     lex-fever-2-12800: {method: lex, text: plain, source: fever, seed: 2, examples: 12800}
     delex-figer-fever-2-12800: {method: delex, text: figer, source: fever, seed: 2, examples: 12800}
     ts-figer-fever-2-12800: {method: ts, text: figer, source: fever, seed: 2, examples: 12800}
