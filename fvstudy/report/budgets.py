@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 from fvstudy.report.comparisons import BEST_SENTENCE, OVER_LEX, Comparison, at_budget
 from fvstudy.report.figures import BudgetPanel
-from fvstudy.report.findings import ACROSS, Finding, best_rule, compare, longer_trainings, standing
+from fvstudy.report.findings import (
+    ACROSS,
+    Finding,
+    Training,
+    best_rule,
+    compare,
+    longer_trainings,
+    standing,
+)
 from fvstudy.report.names import METRIC_NAMES, direction, domain_name, seed_count
 from fvstudy.report.results import Results
 from fvstudy.report.summary import Answer, both_scores, points_of, whether_it_helps
@@ -37,25 +45,30 @@ def agent_panels(results: Results) -> dict[str, BudgetPanel]:
     return panels
 
 
+def _student_at_length(results: Results) -> Iterator[tuple[str, str, Results, list[Training]]]:
+    """By source and target: the longer trainings that both the student and `lex` have."""
+    for source, target in ACROSS:
+        cell = results.where(study="transfer", train=source, eval=target)
+        if trainings := longer_trainings(cell, [OVER_LEX]):
+            yield source, target, cell, trainings
+
+
 def classifier_findings(results: Results) -> list[Finding]:
     return [
-        compare(cell, at_budget(OVER_LEX, budget), f"{direction(*domains)}, {seed_count(seeds)}: ")
-        for domains in ACROSS
-        for cell in [results.where(study="transfer", train=domains[0], eval=domains[1])]
-        for budget, seeds in longer_trainings(cell, [OVER_LEX])
+        compare(cell, at_budget(OVER_LEX, budget), f"{direction(s, t)}, {seed_count(seeds)}: ")
+        for s, t, cell, trainings in _student_at_length(results)
+        for budget, seeds in trainings
     ]
 
 
 def classifier_answer(results: Results) -> Answer | None:
     """For the opening, in plain words. None if there are no such runs."""
     scores, standings, seeds = [], set(), []
-    for source, target in ACROSS:
-        cell = results.where(study="transfer", train=source, eval=target)
-        for training in longer_trainings(cell, [OVER_LEX])[:1]:
-            comparison = at_budget(OVER_LEX, training.budget)
-            scores.append(both_scores(cell, comparison, source))
-            standings.add(standing(cell, comparison))
-            seeds.append(training.seeds)
+    for source, _, cell, trainings in _student_at_length(results):
+        comparison = at_budget(OVER_LEX, trainings[0].budget)
+        scores.append(both_scores(cell, comparison, source))
+        standings.add(standing(cell, comparison))
+        seeds.append(trainings[0].seeds)
     if not scores:
         return None
     reason = f"{', and '.join(scores)}, with {seed_count(min(seeds))}"

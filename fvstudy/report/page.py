@@ -18,6 +18,7 @@ from pygments.formatters import HtmlFormatter
 from fvstudy.progress import progress
 from fvstudy.report.figures import FORMATS, save_figure
 from fvstudy.report.latex import to_latex
+from fvstudy.report.names import seed_count
 from fvstudy.report.tables import Table
 from fvstudy.storage import replacing
 
@@ -34,6 +35,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+_TEMPLATES.filters["seed_count"] = seed_count
 
 
 def _as_text_in_markdown(value: Any) -> Markup:
