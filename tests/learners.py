@@ -1,4 +1,4 @@
-"""Each fine-tuned model on a toy task, for the tests that compare devices and processes."""
+"""Each fine-tuned model on a toy task, for the tests that compare devices."""
 
 from functools import partial
 
@@ -72,7 +72,7 @@ def tuned_encoder(model, runtime):
 
 
 def tuned_selector(model, runtime):
-    """A batch has three lists of three, which an even cut would part. The last has only one."""
+    """A batch has three lists of three. The last has only one."""
     settings = SelectorSettings(model=model, list_size=3, **SCHEDULE)
     offers = [
         tuple(Sentence(line(n), e.sentence.text) for n, e in enumerate(examples(3, seed)))

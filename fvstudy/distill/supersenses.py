@@ -190,5 +190,4 @@ def train_supersenses(
         settings,
         settings.seed,
         checkpoint_path,
-        terms=lambda batch: sum(lengths[row] for row in batch),
     )

@@ -6,7 +6,6 @@ pretrained.py  loading, batching and frozen embeddings
 hub.py         model names and their pinned revisions
 runtime.py     device, precision and seeds
 settings.py    the settings that all trainings share
-processes.py   several GPUs or processes
 int8.py        quantized inference on a CPU
 shortcuts.py   faster forward passes with the same outputs
 """

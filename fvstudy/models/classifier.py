@@ -13,7 +13,6 @@ from fvstudy.data.records import Texts
 from fvstudy.errors import StudyError
 from fvstudy.models.int8 import use_int8
 from fvstudy.models.pretrained import batches_by_length, load_pretrained, set_head
-from fvstudy.models.processes import in_group, in_processes, process_index
 from fvstudy.models.runtime import Runtime, seed_torch
 from fvstudy.models.settings import ScheduleSettings, Section, TrainingSettings
 from fvstudy.models.shortcuts import take_shortcuts
@@ -27,7 +26,6 @@ Tokens = Mapping[str, list[int]]
 LONGEST_INPUT = 512
 # Far more than any text needs. The tokenizer keeps all that it cuts off, which can take gigabytes.
 CHARACTERS_PER_TOKEN = 20
-FEWEST_BATCHES_TO_SHARE = {"cpu": 16, "cuda": 1000}  # fewer are done before processes have started
 
 
 class TextClassifier(nn.Module):
@@ -160,7 +158,7 @@ class TextClassifier(nn.Module):
     def forward(self, tokens: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
         """Return the logits [batch, labels] and the first token's vector [batch, width]."""
         batch = self.tokenizer.pad(list(tokens), return_tensors="pt").to(self.model.device)
-        # Not `output_hidden_states`, whose hooks stay, and cannot be sent to another process.
+        # Not `output_hidden_states`, whose hooks stay on the model.
         states: list[Tensor] = []
         hook = self.model.base_model.register_forward_hook(lambda *call: states.append(call[2][0]))
         with hook, self.runtime.autocast():
@@ -178,21 +176,11 @@ class TextClassifier(nn.Module):
             for start in range(0, len(texts), 4096)
             for tokens in self.tokenize(texts[start : start + 4096])
         ]
-        batches, count = batches_by_length(lengths, self.runtime), self.runtime.processes
-
-        def read(positions: list[int]) -> tuple[list[int], Tensor, Tensor]:
+        for positions in progress(batches_by_length(lengths, self.runtime), name):
             # Tokenized again, as the tokens of millions of pairs would not fit in memory.
             with torch.no_grad():
                 logits, vectors = self(self.tokenize([texts[position] for position in positions]))
-            return positions, logits.cpu(), vectors.to("cpu", copy=True)
-
-        results: Iterator[tuple[list[int], Tensor, Tensor]] = map(read, batches)
-        fewest = FEWEST_BATCHES_TO_SHARE.get(self.runtime.device, 0)
-        if count > 1 and len(batches) >= fewest and not in_group():
-            results = in_processes(
-                lambda: map(read, batches[process_index() :: count]), self.runtime
-            )
-        yield from progress(results, name, total=len(batches))
+            yield positions, logits.cpu(), vectors.to("cpu", copy=True)
 
     def logits(self, texts: Sequence[Text], name: str) -> Tensor:
         """Return the logits of the texts, [texts, labels]."""

@@ -12,12 +12,11 @@ from fvstudy.models.settings import RuntimeSettings
 
 @dataclass(frozen=True)
 class Runtime:
-    """Where and how models run: the device, the precision and the number of processes."""
+    """Where and how models run: the device and the precision."""
 
     device: str = "cpu"
     dtype: torch.dtype = torch.float32
     int8: bool = False  # for encoders that have finished training, and the agent's actions
-    processes: int = 1  # that share fine-tuning, and any long encoding
 
     @classmethod
     def choose(cls, settings: RuntimeSettings) -> "Runtime":
@@ -38,13 +37,8 @@ class Runtime:
         dtype = torch.bfloat16 if bf16 else torch.float32
         if device == "cuda":
             prepare_cuda()
-            return cls(device, dtype, processes=settings.processes or torch.cuda.device_count())
-        if device == "mps":
-            return cls(device, dtype)
-        processes = settings.processes or 1
-        # oneDNN's packed weights cannot be sent to another process.
-        may_round = settings.precision == "auto" and not bf16 and processes == 1
-        return cls(device, dtype, may_round and torch.cpu._is_avx2_supported(), processes)
+        may_round = device == "cpu" and settings.precision == "auto" and not bf16
+        return cls(device, dtype, may_round and torch.cpu._is_avx2_supported())
 
     @property
     def precision(self) -> str:

@@ -35,6 +35,7 @@ class Section(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     key: ClassVar[str] = ""
+    retired: ClassVar[tuple[str, ...]] = ()  # former settings, which an older file may still have
 
     @property
     def models(self) -> dict[str, str]:
@@ -44,8 +45,10 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_names(cls, values: Any) -> Any:
-        checked = isinstance(values, dict) and cls.model_config["extra"] == "forbid"
-        for name in values if checked else ():
+        if not isinstance(values, dict) or cls.model_config["extra"] != "forbid":
+            return values
+        values = {name: value for name, value in values.items() if name not in cls.retired}
+        for name in values:
             if name not in cls.model_fields:
                 near = get_close_matches(str(name).lower(), cls.model_fields, n=1)
                 hint = f"did you mean {near[0]}?" if near else f"use {', '.join(cls.model_fields)}"
@@ -54,12 +57,12 @@ class Section(BaseModel):
 
 
 class RuntimeSettings(Section):
-    """Settings for the device, the precision and the number of processes."""
+    """Settings for the device and the precision."""
 
     key = "runtime"
+    retired = ("processes",)  # it split batches among GPUs; now each stage has one GPU
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Precision = "auto"  # auto: bf16 where hardware has it
-    processes: Count | None = None  # null: one for each GPU, and 1 on a CPU
 
 
 class ScheduleSettings(Section):

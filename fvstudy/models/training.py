@@ -7,7 +7,7 @@ import re
 import sys
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -19,7 +19,6 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from fvstudy.errors import StudyError
-from fvstudy.models.processes import in_processes, process_index, sum_over_processes
 from fvstudy.models.runtime import Runtime, seed_torch
 from fvstudy.models.settings import EpochSettings, ScheduleSettings
 from fvstudy.progress import progress
@@ -164,15 +163,6 @@ def learning_rate(step: int, steps: int, settings: ScheduleSettings) -> float:
     return settings.learning_rate * min((step + 1) / warm, (steps - step) / max(1, steps - warm))
 
 
-def share_of(batch: Sequence[int], index: int, count: int, together: int) -> Sequence[int]:
-    """Return the part of a batch for process `index` of `count`.
-
-    Runs of `together` examples stay together. The part may be empty if the batch is small.
-    """
-    units = len(batch) // together
-    return batch[units * index // count * together : units * (index + 1) // count * together]
-
-
 def finetune(
     model: nn.Module,
     runtime: Runtime,
@@ -183,59 +173,36 @@ def finetune(
     seed: int,
     checkpoint_path: Path | None = None,
     together: int = 1,
-    terms: Callable[[Sequence[int]], int] = len,
 ) -> Curve:
     """Fine-tune a model with AdamW, keep its best weights on dev, and return the learning curve.
 
-    `loss_of` gets the model and one of `batches`. The runtime's processes split each batch, and so
-    take the same steps as a single process would. Runs of `together` examples are never split
-    between processes. `terms` gives the number of terms that a batch's loss is the mean of.
+    `loss_of` gets the model and one of `batches`.
     """
     trained = [weight for weight in model.parameters() if weight.requires_grad]
     steps = len(batches)
     scored_after = set(np.ceil(np.linspace(0, steps, settings.evaluations + 1)[1:]).astype(int))
-
-    def backward(batch: Sequence[int]) -> float:
-        if runtime.processes == 1:
-            loss = loss_of(model, batch)
-            loss.backward()
-            return loss.item()
-        share = share_of(batch, process_index(), runtime.processes, together)
-        # An idle process still needs gradients to exchange, so it makes zeros.
-        loss = loss_of(model, share or batch[:together]) * terms(share) / terms(batch)
-        loss.backward()
-        total = loss.detach()
-        sum_over_processes([total, *(w.grad for w in trained if w.grad is not None)])
-        return total.item()
-
-    def train() -> Iterator[tuple[Weights, Curve]]:
-        optimizer = torch.optim.AdamW(trained, weight_decay=settings.weight_decay, fused=True)
-        best, running = copy_weights(model), torch.zeros(2)  # loss summed, and steps, since dev
-        checkpoint = Checkpoint(
-            checkpoint_path, optimizer, model=model, best=best, loss={"sum": running}
-        )
-        done, curve = checkpoint.restore()
-        is_first, left = process_index() == 0, range(done, steps)
-        for step in progress(left, "train", done) if is_first else left:
-            seed_torch(seed, step, *([] if is_first else [process_index()]))
-            model.train()
-            optimizer.param_groups[0]["lr"] = learning_rate(step, steps, settings)
-            loss = backward(batches[step])
-            take_step(optimizer, loss)
-            running += torch.tensor([loss, 1.0])
-            if not is_first:
-                continue
-            if step + 1 in scored_after:
-                score = dev_score()
-                keep_if_best(model, best, score, curve)
-                seen, loss = sum(map(len, batches[: step + 1])), float(running[0] / running[1])
-                curve.append({"examples": seen, "loss": loss, "dev_score": score})
-                running.zero_()
-            checkpoint.save_if_due(step + 1, curve, step + 1 == steps)
-        if is_first:
-            yield best, curve
-
-    ((best, curve),) = train() if runtime.processes == 1 else in_processes(train, runtime)
+    optimizer = torch.optim.AdamW(trained, weight_decay=settings.weight_decay, fused=True)
+    best, running = copy_weights(model), torch.zeros(2)  # loss summed, and steps, since dev
+    checkpoint = Checkpoint(
+        checkpoint_path, optimizer, model=model, best=best, loss={"sum": running}
+    )
+    done, curve = checkpoint.restore()
+    for step in progress(range(done, steps), "train", done):
+        seed_torch(seed, step)
+        model.train()
+        optimizer.param_groups[0]["lr"] = learning_rate(step, steps, settings)
+        batch_loss = loss_of(model, batches[step])
+        batch_loss.backward()
+        loss = batch_loss.item()
+        take_step(optimizer, loss)
+        running += torch.tensor([loss, 1.0])
+        if step + 1 in scored_after:
+            score = dev_score()
+            keep_if_best(model, best, score, curve)
+            seen, loss = sum(map(len, batches[: step + 1])), float(running[0] / running[1])
+            curve.append({"examples": seen, "loss": loss, "dev_score": score})
+            running.zero_()
+        checkpoint.save_if_due(step + 1, curve, step + 1 == steps)
     model.load_state_dict(best)
     model.eval()
     return curve
