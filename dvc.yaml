@@ -1,6 +1,7 @@
 # One pipeline for every profile: profiles/*/dvc.yaml are its copies, and paths without ${root} are
 # inside the profile's folder. A stage depends on its own sections of params.yaml, and on a file in
 # work/code/, in which `check` lists its notebook's code and the library code that this reaches.
+# One such as work/code/14_dqn/T-A.txt leaves out the cells that are only for other systems.
 # Every output persists, so DVC deletes none: a stage replaces them only if it succeeds.
 stages:
   check:
@@ -118,7 +119,7 @@ stages:
       agent=${item.agent} seed=${item.seed}
     params: [runtime, agent]
     deps:
-      - work/code/14_dqn.txt
+      - work/code/14_dqn/${item.agent}.txt
       - work/cases/train.parquet
       - work/cases/dev.parquet
       - work/cases/test.parquet
@@ -405,7 +406,7 @@ stages:
         scheme=${item}
       params: [runtime]
       deps:
-        - work/code/25_delexicalize.txt
+        - work/code/25_delexicalize/${item}.txt
         - work/pairs/plain
         - work/pairs/probes
         - work/mentions/plain.parquet
@@ -423,7 +424,7 @@ stages:
         source=${item} scheme=${more_pairs.scheme}
       params: [runtime, pairs, more_pairs]
       deps:
-        - work/code/25_delexicalize.txt
+        - work/code/25_delexicalize/${more_pairs.scheme}.txt
         - work/pairs/training/${item}-train.parquet
         - ${root}/models/${profile}/taggers/${more_pairs.scheme}
       outs:
@@ -437,12 +438,12 @@ stages:
       weight: ${grid.sweep_weights}
     cmd: >-
       fvstudy stage ${root}/notebooks/26_teacher_student.ipynb work/notebooks/26_teacher_student@${item.source}-${item.weight}.ipynb
-      source=${item.source} weight=${item.weight}
+      method=ts source=${item.source} weight=${item.weight}
     params: [runtime, sweep, classifier.model, classifier.max_tokens, classifier.examples,
       classifier.batch_size, classifier.learning_rate, classifier.warmup, classifier.weight_decay,
       classifier.dropout, classifier.evaluations]
     deps:
-      - work/code/26_teacher_student.txt
+      - work/code/26_teacher_student/ts.txt
       - work/pairs/plain/${item.source}-train.parquet
       - work/pairs/${sweep.scheme}/${item.source}-train.parquet
       - work/pairs/${sweep.scheme}/${item.source}-dev.parquet
@@ -458,7 +459,7 @@ stages:
         method=${item.method} text=${item.text} source=${item.source} seed=${item.seed}
       params: [runtime, classifier]
       deps:
-        - work/code/26_teacher_student.txt
+        - work/code/26_teacher_student/${item.method}.txt
         - work/pairs/plain/${item.source}-train.parquet
         - work/pairs/${item.text}/${item.source}-train.parquet
         - work/pairs/${item.text}/${item.source}-dev.parquet
@@ -476,7 +477,7 @@ stages:
         examples=${item.examples}
       params: [runtime, classifier]
       deps:
-        - work/code/26_teacher_student.txt
+        - work/code/26_teacher_student/${item.method}.txt
         - work/more_pairs/${item.source}
         - work/pairs/${item.text}/${item.source}-dev.parquet
       outs:

@@ -274,6 +274,8 @@ own:
   pairs: {}
   claims: {}
 
+custom: {}
+
 grid:
   agents: [T-A]
   agent_seeds: [0]

@@ -28,7 +28,8 @@ from fvstudy.storage import (
 )
 
 Record = TypeVar("Record")
-Role = Literal["baseline", "paper", "ours", "ablation"]
+# `custom` is a researcher's own variant of a method, and `outside` a system of `own.systems`.
+Role = Literal["baseline", "paper", "ours", "ablation", "custom", "outside"]
 # By (system, evaluation set), or by those and one of the tables below.
 Tables = Mapping[tuple[str, ...], Sequence[Any]]
 KEYS = ("system", "eval", "table")

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    ConfigDict,
     Field,
     ValidationError,
     field_validator,
@@ -62,6 +63,7 @@ from fvstudy.models.settings import (
 
 SectionType = TypeVar("SectionType", bound=Section)
 ClaimSetName = Literal["scifact", "wice"]
+PAPER_METHODS = ("lex", "delex", "ts")
 _MEANINGS = {stance.casefold(): stance for stance in STANCES} | {
     label.casefold(): stance for label, stance in STANCE_OF.items()
 }
@@ -319,13 +321,27 @@ class ZeroShotSettings(Section):
     max_tokens: Annotated[int, Field(ge=16)] = 128
 
 
+class CustomSettings(Section):
+    """A free section, for the settings that a researcher's own cells read with `Study.custom`."""
+
+    model_config = ConfigDict(extra="allow")
+    key = "custom"
+
+
 class ClassifierRun(Section):
     """One training of a classifier: its method, masking scheme, source domain and seed."""
 
-    method: Literal["lex", "delex", "ts"]
+    method: str  # lex, delex, ts, or one that a cell of 26_teacher_student.ipynb defines
     text: Scheme  # `plain` for lex, else a masking scheme; dvc.yaml needs it to name the dependency
     source: Domain
     seed: Seed
+
+    @field_validator("method")
+    @classmethod
+    def _method_can_name_a_run(cls, method: str) -> str:
+        if not re.fullmatch("[a-z][a-z0-9]*([_-][a-z0-9]+)*", method):
+            raise ValueError(f'"{method}" must be lower-case letters and digits, joined by - or _')
+        return method
 
     @property
     def name(self) -> str:
@@ -389,7 +405,7 @@ class GridSettings(Section):
     @model_validator(mode="after")
     def _runs_are_consistent(self) -> Self:
         for name, run in (*self.classifiers.items(), *self.budgets.items()):
-            if (run.method == "lex") != (run.text == PLAIN):
+            if run.method in PAPER_METHODS and (run.method == "lex") != (run.text == PLAIN):
                 needed = "the text plain" if run.method == "lex" else "a masking scheme"
                 raise ValueError(f'{name} needs {needed}, not "{run.text}"')
             if name != run.name:
@@ -436,6 +452,7 @@ class Settings(Place):
     mix: MixSettings = MixSettings()
     pretrained: PretrainedSettings = PretrainedSettings()
     own: OwnSettings = OwnSettings()
+    custom: CustomSettings = CustomSettings()
     grid: GridSettings
 
     @property

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict
 
+from fvstudy.errors import StudyError
 from fvstudy.models.hub import REVISIONS
 from fvstudy.models.settings import RuntimeSettings, Section
-from fvstudy.settings import Place, SectionType, read_section
+from fvstudy.settings import CustomSettings, Place, SectionType, read_section
 from fvstudy.storage import DRAFT
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ class Study:
         self.report = self.root / "reports" / place.profile
         self.models = self.root / "models" / place.profile
         self._sections_read: list[Section] = []
+        self._custom_read: dict[str, Any] = {}
         self._runtime: Runtime | None = None
 
     def settings(self, section: type[SectionType]) -> SectionType:
@@ -80,6 +82,14 @@ class Study:
         values = read_section(section, self.settings_path)
         self._sections_read.append(values)
         return values
+
+    def custom(self, name: str) -> Any:
+        """Return the setting `custom.<name>`, and record it for the run's provenance."""
+        values = read_section(CustomSettings, self.settings_path).model_dump(mode="json")
+        if name not in values:
+            raise StudyError(f'{self.settings_path}: custom has no "{name}"; add it there')
+        self._custom_read[name] = values[name]
+        return values[name]
 
     def runtime(self) -> "Runtime":
         """Choose the device and precision from the settings."""
@@ -102,9 +112,10 @@ class Study:
         from fvstudy.runs import Run
 
         runtime, sections = self._runtime or Runtime(), self._sections_read
+        settings = {section.key: section.model_dump(mode="json") for section in sections}
         provenance = {
             "commit": _commit(self.root),
-            "settings": {section.key: section.model_dump(mode="json") for section in sections},
+            "settings": settings | ({"custom": self._custom_read} if self._custom_read else {}),
             "models": {m: REVISIONS.get(m) for read in sections for m in read.models.values()},
             "versions": {"python": platform.python_version()} | {k: version(k) for k in LIBRARIES},
             "processor": runtime.processor,

@@ -148,3 +148,48 @@ def test_a_typo_in_the_library_is_named_with_its_line(tmp_path):
     write_files(tmp_path, {"lib/b.py": "\ndef g(:"})
     with pytest.raises(StudyError, match=r"b\.py, line 2"):
         code_of(tmp_path, "from lib.b import g")
+
+
+def code_for(folder, agent, *cells, **custom):
+    code_of(folder, *cells)
+    return notebook_code(folder, folder / "step.ipynb", False, {"agent": agent}, custom)
+
+
+@pytest.mark.parametrize(
+    ("cell", "counts"),
+    [
+        ('if agent == "mine":\n    from lib.b import g', False),
+        ('if agent in ("mine", "yours"):\n    x = 2', False),
+        ('if agent == "T-A":\n    x = 2', True),
+        ('if agent in ("mine", "T-A"):\n    x = 2', True),
+        ('if agent in ("mine", other):\n    x = 2', True),
+        ('if agent in "T-A and mine":\n    x = 2', True),
+        ('if agent != "mine":\n    x = 2', True),
+        ('if seed == "mine":\n    x = 2', True),
+        ('if agent == "mine":\n    x = 2\nelse:\n    x = 3', True),
+        ('if agent == "mine":\n    x = 2\nx = 3', True),
+    ],
+)
+def test_a_cell_counts_unless_it_is_only_for_other_systems(tmp_path, cell, counts):
+    write_files(tmp_path, LIBRARY)
+    before = code_for(tmp_path, "T-A", "x = 1")
+    assert (code_for(tmp_path, "T-A", "x = 1", cell) != before) == counts
+
+
+def test_a_cell_counts_where_the_notebook_changes_the_parameter(tmp_path):
+    cells = 'agent = "mine"', 'if agent == "mine":\n    x = 2'
+    assert code_for(tmp_path, "T-A", *cells) != code_for(tmp_path, "T-A", cells[0])
+
+
+@pytest.mark.parametrize(
+    ("cell", "counts"),
+    [
+        ('x = study.custom("steps")', True),
+        ('x = study.custom("other")', False),
+        ("x = study.custom(name)", True),
+        ('read = study.custom\nx = read("steps")', True),
+        ('if agent == "mine":\n    x = study.custom("steps")', False),
+    ],
+)
+def test_a_custom_setting_counts_where_a_cell_may_read_it(tmp_path, cell, counts):
+    assert len({code_for(tmp_path, "T-A", cell, steps=n, other=0) for n in (2, 3)}) == 1 + counts

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import nbformat
 import pytest
@@ -64,7 +63,8 @@ def test_a_profiles_copy_of_the_pipeline_is_current():
 def test_a_stage_depends_on_its_notebooks_code(stages, path):
     assert running(stages, path)
     for stage in running(stages, path):
-        assert Path(f"work/code/{path.stem}.txt") in stage.deps
+        assert stage.code in stage.deps
+        assert stage.code.stem in (path.stem, *stage.parameters.values())
 
 
 @each_notebook
@@ -108,9 +108,13 @@ def test_a_new_test_trains_nothing_again(stages):
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_is_stored_without_outputs_and_starts_with_literal_parameters(path):
+def test_a_notebook_is_stored_without_outputs(path):
+    assert not any(cell.outputs or cell.execution_count for cell in code_cells(path))
+
+
+@each_notebook
+def test_a_stages_notebook_starts_with_literal_parameters(path):
     cells = code_cells(path)
-    assert not any(cell.outputs or cell.execution_count for cell in cells)
     assert cells[0].metadata.tags == ["parameters"]
     assert all(isinstance(line.value, ast.Constant) for line in ast.parse(cells[0].source).body)
 
@@ -130,7 +134,7 @@ def test_no_training_stage_reaches_the_readers_of_a_users_files_or_the_commands(
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_no_notebook_downloads_data_or_pickles(path):
     reached = modules_reached(path, has_own_claims=True)
-    assert "fvstudy.study" in reached
+    assert ("fvstudy.study" in reached) != path.name.startswith("00_")
     assert "fvstudy.data.download" not in reached
     assert not re.search(r"pickle|joblib|torch\.(save|load)\b", source(path))
 

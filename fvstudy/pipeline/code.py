@@ -7,7 +7,7 @@ reach. All are read as syntax trees without docstrings, so prose, comments and l
 import ast
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -76,9 +76,13 @@ def _bindings(statement: ast.stmt) -> Iterator[tuple[str, ast.stmt]]:
             yield statement.name if isinstance(statement, _DEFINITIONS) else UNNAMED, statement
 
 
+def _nodes(cells: Iterable[list[ast.stmt]]) -> Iterator[ast.AST]:
+    return (node for cell in cells for statement in cell for node in ast.walk(statement))
+
+
 def _references(statements: list[ast.stmt], module: str | None = None) -> Iterator[Reference]:
     """Yield what `statements` import, and the names of their own `module` that they may use."""
-    for node in (node for statement in statements for node in ast.walk(statement)):
+    for node in _nodes([statements]):
         match node:
             case ast.Name(name) if module:
                 yield module, name
@@ -139,15 +143,64 @@ def _reached(root: Path, references: Iterable[Reference]) -> str:
     return "".join(f"{key} {digest}\n" for key, digest in sorted(digests.items()))
 
 
-def notebook_code(root: Path, notebook: Path, has_own_claims: bool = False) -> str:
-    """Return a line for each code cell and each definition that it reaches, with its digest."""
-    lines, references = [], list[Reference]()
-    for cell in load_json(notebook)["cells"]:
-        if cell["cell_type"] == "code" and (code := cell_statements("".join(cell["source"]))):
-            lines.append(f"cell {digest_of(code)}\n")
-            if has_own_claims or OWN_CLAIMS_TAG not in cell["metadata"].get("tags", ()):
-                references += _references(code)
-    return "".join(lines) + _reached(root, references)
+def _is_for_other_values(cell: list[ast.stmt], parameters: Mapping[str, str]) -> bool:
+    """Return whether a cell is just an `if` on one of the parameters, and its test fails."""
+    match cell:
+        case [ast.If(ast.Compare(ast.Name(name), [test], [wanted]), _, [])] if name in parameters:
+            match test, wanted:
+                case ast.Eq(), ast.Constant(str(value)):
+                    return parameters[name] != value
+                case ast.In(), ast.Tuple(items) | ast.List(items) | ast.Set(items):
+                    values = [item.value for item in items if isinstance(item, ast.Constant)]
+                    return len(values) == len(items) and parameters[name] not in map(str, values)
+    return False
+
+
+def _custom_lines(cells: list[list[ast.stmt]], custom: Mapping[str, Any]) -> str:
+    """Return a line for each `custom` setting that the cells may read, with its value."""
+    uses, names = 0, []
+    for node in _nodes(cells):
+        match node:
+            case ast.Attribute(attr="custom"):
+                uses += 1
+            case ast.Call(ast.Attribute(attr="custom"), [ast.Constant(str(name))]):
+                names.append(name)
+    read = names if uses == len(names) else custom  # a computed name may be any
+    return "".join(f"custom.{name} {custom.get(name)!a}\n" for name in sorted(set(read)))
+
+
+def notebook_code(
+    root: Path,
+    notebook: Path,
+    has_own_claims: bool = False,
+    parameters: Mapping[str, str] = {},
+    custom: Mapping[str, Any] = {},
+) -> str:
+    """Return a line for each code cell, each definition that it reaches, and its `custom` settings.
+
+    Given a stage's `parameters`, a cell such as `if agent == "T-A+dueling": ...` counts only where
+    it runs. So one system's cell makes no other system stale.
+    """
+    cells = [
+        (code, cell["metadata"].get("tags", ()))
+        for cell in load_json(notebook)["cells"]
+        if cell["cell_type"] == "code" and (code := cell_statements("".join(cell["source"])))
+    ]
+    assigned = {
+        node.id
+        for node in _nodes(code for code, tags in cells if "parameters" not in tags)
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    }
+    fixed = {name: value for name, value in parameters.items() if name not in assigned}
+    cells = [(code, tags) for code, tags in cells if not _is_for_other_values(code, fixed)]
+    references = [
+        reference
+        for code, tags in cells
+        if has_own_claims or OWN_CLAIMS_TAG not in tags
+        for reference in _references(code)
+    ]
+    lines = "".join(f"cell {digest_of(code)}\n" for code, _ in cells)
+    return lines + _reached(root, references) + _custom_lines([code for code, _ in cells], custom)
 
 
 def function_code(root: Path, module: str, name: str) -> str:

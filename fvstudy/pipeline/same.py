@@ -26,7 +26,7 @@ from fvstudy.errors import StudyError
 from fvstudy.pipeline.checked import FILE, Checked, code_digest
 from fvstudy.pipeline.lock import claim_study
 from fvstudy.pipeline.project import DATA_LINK, find_settings
-from fvstudy.pipeline.stages import Stage, needed_for, parents_of, read_stages
+from fvstudy.pipeline.stages import Stage, kind_of, needed_for, parents_of, read_stages
 from fvstudy.pipeline.trial import draw_data, trial_of_every_kind
 from fvstudy.storage import MANIFEST, files_in, load_json
 from fvstudy.study import LIBRARIES, Study
@@ -123,10 +123,6 @@ def _differs(out: Path, before: Path, after: Path) -> bool:
     return _contents(before / out) != _contents(after / out)
 
 
-def _kind(stage: str) -> str:
-    return stage.partition("@")[0]
-
-
 def kinds_changed_by_text(stages: Mapping[str, Stage], before: Path, after: Path) -> set[str]:
     """Return the kinds of stage that write, or come after, a text output that differs."""
     outs = [out for name in TEXT_STAGES for out in stages[name].outs if out.suffix != ".ipynb"]
@@ -139,13 +135,13 @@ def kinds_changed_by_text(stages: Mapping[str, Stage], before: Path, after: Path
         if parents[name] & reached:
             reached.add(name)
     reached |= {name for name in TEXT_STAGES if set(stages[name].runs) & set(changed)}
-    return {_kind(name) for name in reached - {""} if stages[name].runs}
+    return {kind_of(name) for name in reached - {""} if stages[name].runs}
 
 
 def kinds_changed_in_trial(stages: Mapping[str, Stage], before: Path, after: Path) -> set[str]:
     """Return the kinds of stage of which some run differs."""
     return {
-        _kind(name)
+        kind_of(name)
         for name, stage in stages.items()
         if any(_differs(out, before, after) for out in stage.runs)
     }
@@ -156,7 +152,7 @@ def record(root: Path, commit: str, kinds: set[str]) -> None:
     for path in root.glob(f"profiles/*/{FILE}"):
         study = Study(path.with_name("params.yaml"))
         stages = read_stages(study)
-        behind = {name for name, stage in stages.items() if stage.runs and _kind(name) in kinds}
+        behind = {name for name, stage in stages.items() if stage.runs and kind_of(name) in kinds}
         behind |= set(load_json(path)["behind"]).intersection(stages)
         Checked(commit, code_digest(study), sorted(behind)).save(study)
 

@@ -1,6 +1,7 @@
 """A profile's stages as DVC expands dvc.yaml, with their notebooks, code and runs."""
 
 import os
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,7 @@ from ruamel.yaml import YAML, YAMLError
 from fvstudy.data.sources import OWN_CLAIMS
 from fvstudy.errors import StudyError
 from fvstudy.pipeline.code import notebook_code
-from fvstudy.settings import DataSettings, read_section
+from fvstudy.settings import CustomSettings, DataSettings, read_section
 from fvstudy.storage import MANIFEST, existing, load_json, replacing
 from fvstudy.study import Study
 
@@ -41,6 +42,19 @@ class Stage(NamedTuple):
         """Return the notebook that the stage runs, or None if it runs none."""
         words = shlex.split(self.command)
         return Path(words[2]) if words[:2] == ["fvstudy", "stage"] else None
+
+    @property
+    def code(self) -> Path | None:
+        """Return the file in work/code/ that stands for the code of the stage's notebook."""
+        if not (notebook := self.notebook):
+            return None
+        whole = CODE / f"{notebook.stem}.txt"
+        return next((dep for dep in self.deps if dep.parent == CODE / notebook.stem), whole)
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """Return the parameters that the stage gives its notebook."""
+        return dict(word.split("=", 1) for word in shlex.split(self.command)[4:] if "=" in word)
 
 
 def read_stages(study: Study) -> dict[str, Stage]:
@@ -89,6 +103,11 @@ def parents_of(stages: Mapping[str, Stage]) -> dict[str, set[str]]:
     }
 
 
+def kind_of(stage: str) -> str:
+    """Return a stage's name in dvc.yaml: `mask` for `mask@figer`."""
+    return stage.partition("@")[0]
+
+
 def needed_for(targets: Sequence[str], stages: Mapping[str, Stage]) -> list[str]:
     """Return `targets` and all the stages that they depend on, parents first.
 
@@ -103,8 +122,8 @@ def needed_for(targets: Sequence[str], stages: Mapping[str, Stage]) -> list[str]
             found[name] = None
 
     for target in [target.rpartition(":")[2] for target in targets] or stages:
-        if not (named := [name for name in stages if target in (name, name.partition("@")[0])]):
-            groups = ", ".join(dict.fromkeys(name.partition("@")[0] for name in stages))
+        if not (named := [name for name in stages if target in (name, kind_of(name))]):
+            groups = ", ".join(dict.fromkeys(kind_of(name) for name in stages))
             raise StudyError(f'this profile has no stage "{target}"; it has {groups}')
         for name in named:
             visit(name)
@@ -118,8 +137,8 @@ def notebooks_in(root: Path) -> list[Path]:
 
 
 def stage_notebooks(root: Path) -> list[Path]:
-    """Return the numbered notebooks, which are those that stages run."""
-    return [path for path in notebooks_in(root) if path.name[0].isdecimal()]
+    """Return the numbered notebooks that stages run: all but the start notebooks, 00."""
+    return [path for path in notebooks_in(root) if re.match(r"(?!00_)\d", path.name)]
 
 
 def cells_of(notebook: Path) -> list[tuple[str, str]]:
@@ -137,17 +156,29 @@ def write_dependency(study: Study, name: str, text: str) -> bool:
     return True
 
 
-def note_code(study: Study, notebooks: Sequence[Path]) -> list[str]:
-    """Update the notebooks' files in work/code/, and return the names of the changed notebooks."""
+def note_code(
+    study: Study, notebooks: Sequence[Path], stages: Mapping[str, Stage] | None = None
+) -> list[str]:
+    """Update the notebooks' files in work/code/, and return the names of the changed notebooks.
+
+    A stage that depends on `work/code/14_dqn/T-A.txt` gets the code that runs where a parameter is
+    `T-A`. `stages` are the profile's, if they have been read already.
+    """
     data = study.folder / read_section(DataSettings, study.settings_path).folder
     has_own_claims = (data / OWN_CLAIMS).is_dir()
-    return [
-        notebook.name
-        for notebook in notebooks
-        if write_dependency(
-            study, notebook.stem, notebook_code(study.root, notebook, has_own_claims)
-        )
-    ]
+    custom = read_section(CustomSettings, study.settings_path).model_dump()
+    stages, changed = stages or read_stages(study), []
+    for notebook in notebooks:
+        sharing = defaultdict(list)
+        for stage in stages.values():
+            if (code := stage.code) and code.parent == CODE / notebook.stem:
+                given = {item for item in stage.parameters.items() if item[1] == code.stem}
+                sharing[f"{notebook.stem}/{code.stem}"].append(given)
+        files = {name: dict(set.intersection(*given)) for name, given in sharing.items()}
+        for name, parameters in ({notebook.stem: {}} | files).items():
+            text = notebook_code(study.root, notebook, has_own_claims, parameters, custom)
+            changed += [notebook.name] if write_dependency(study, name, text) else []
+    return list(dict.fromkeys(changed))
 
 
 def stored_runs(study: Study) -> "dict[str, Run]":

@@ -274,6 +274,8 @@ own:
   pairs: {}
   claims: {}
 
+custom: {}
+
 grid:
   agents: [T-A, T-T, BiLSTM-T, BiLSTM-A, T-A+4]
   agent_seeds: [0, 1, 2]

@@ -274,6 +274,8 @@ own:
   pairs: {}
   claims: {}
 
+custom: {}
+
 grid:
   agents: [T-A, T-T, BiLSTM-A, BiLSTM-T]
   agent_seeds: [0, 1, 2]
