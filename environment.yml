@@ -11,7 +11,6 @@ dependencies:
   - transformers>=5,<6
   - tokenizers
   - datasets>=4
-  - accelerate>=1.6
   - safetensors
   - numpy>=2
   - pandas>=2.2
@@ -20,7 +19,6 @@ dependencies:
   - scikit-learn
   - pydantic>=2.7
   - ruamel.yaml
-  - cloudpickle
   - filelock
   - pooch
   - psutil

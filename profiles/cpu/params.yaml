@@ -6,7 +6,6 @@ root: ../..
 runtime:
   device: auto
   precision: auto
-  processes: null
 
 data:
   folder: input

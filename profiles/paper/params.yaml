@@ -6,7 +6,6 @@ root: ../..
 runtime:
   device: cuda
   precision: auto
-  processes: null
 
 data:
   folder: input

@@ -162,5 +162,5 @@ def train_selector(
     batches = [range(len(tokens))[start : start + size] for start in range(0, len(tokens), size)]
     return finetune(
         selector, selector.runtime, batches, loss_of, lambda: selector_accuracy(selector, dev),
-        settings, settings.seed, checkpoint_path, together=settings.list_size,
+        settings, settings.seed, checkpoint_path,
     )  # fmt: skip
