@@ -1,18 +1,19 @@
 PROFILE ?= sample
 DATA ?=
+JOBS ?=
 MODELS ?= downloads/models
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
 VENV := $(CURDIR)/.venv
 READY := .venv/.ready
 PLACE = --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)")
-RUN = .venv/bin/fvstudy run $(PLACE)
+RUN = .venv/bin/fvstudy run $(PLACE) $(if $(JOBS),--jobs "$(JOBS)")
 # The lock is of the CPU build for Linux on x86. Elsewhere the solver chooses within our bounds.
 LOCKED := $(and $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(if $(shell command -v nvidia-smi),,yes))
 ENVIRONMENT ?= $(if $(LOCKED),environment.lock.yml,environment.yml)
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: study rescore same baseline pages verifier classifier benchmark scale gpu-prepare gpu-check test lint browser lab env ready
+.PHONY: study rescore same baseline pages verifier classifier benchmark scale gpu-prepare gpu-check test lint browser slurm lab env ready
 
 study: ready
 	$(RUN)
@@ -59,7 +60,7 @@ gpu-check: $(READY)
 	.venv/bin/python -m pytest -m gpu tests/test_gpu.py
 	HF_HOME="$(MODELS)" HF_HUB_OFFLINE=1 .venv/bin/python -m fvstudy.benchmark.gpu paper
 
-test: lint browser
+test: lint browser slurm
 	.venv/bin/python -m pytest -n 2 --dist loadgroup
 
 lint: $(READY)
@@ -75,6 +76,14 @@ browser: $(READY)
 	|| { [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release && apt-get update -qq \
 	     && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; } \
 	|| .venv/bin/python -m playwright install --only-shell chromium
+
+# The tests start a one-node Slurm of their own, on loopback. Without its programs they are skipped.
+slurm:
+	command -v slurmctld \
+	|| { [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release && apt-get update -qq \
+	     && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+	        slurmctld slurmd slurm-client munge; } \
+	|| echo "Slurm is not installed, so its tests will be skipped."
 
 lab: $(READY)
 	.venv/bin/jupyter lab --allow-root notebooks

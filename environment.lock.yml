@@ -392,6 +392,7 @@ dependencies:
   - soupsieve=3.0.3=pyhd8ed1ab_0
   - sqltrie=0.11.2=pyhd8ed1ab_0
   - stack_data=0.6.3=pyhd8ed1ab_1
+  - submitit=1.5.4=pyhd8ed1ab_0
   - sympy=1.14.0=pyh2585a3b_106
   - tabulate=0.10.0=pyhcf101f3_0
   - tbb=2023.1.0=haa8c3ee_2

@@ -36,7 +36,9 @@ dependencies:
   - nbconvert-core
   - papermill>=2.6
   - nbval
-  - dvc>=3.62,<4
+  - dvc>=3.67,<3.68
+  - rich
+  - submitit>=1.5
   # With later releases, conda-forge's DVC crashes in `exp run` and `checkout`.
   - pygtrie=2.5.0
   - pytest

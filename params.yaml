@@ -275,6 +275,21 @@ own:
 
 custom: {}
 
+jobs:
+  memory_gb: 3
+  gpu_memory_gb: 6
+
+slurm:
+  partition: null
+  gpu_partition: null
+  gpus: 0
+  gpu_type: null
+  cpus: 4
+  memory_gb: null
+  minutes: 240
+  restarts: 10
+  options: {}
+
 grid:
   agents: [T-A]
   agent_seeds: [0]

@@ -144,6 +144,11 @@ def _parser() -> argparse.ArgumentParser:
 
     run = commands.add_parser("run", help="run the stale stages of a profile's pipeline")
     run.add_argument("stages", nargs="*", metavar="STAGE", help="only these, and what they need")
+    run.add_argument(
+        "-j", "--jobs", type=_at_least(1), metavar="N",
+        help="stages to run at once (default: as many as the cores and the memory allow)",
+    )  # fmt: skip
+    run.add_argument("--slurm", action="store_true", help="run each stage as a Slurm job")
     rescore = commands.add_parser("rescore", help="score the stored runs, and make the report")
     for command in (run, rescore):
         command.add_argument(

@@ -328,6 +328,29 @@ class CustomSettings(Section):
     key = "custom"
 
 
+class JobSettings(Section):
+    """The memory that one stage may need, which limits how many run at once."""
+
+    key = "jobs"
+    memory_gb: Positive = 8
+    gpu_memory_gb: Positive = 20
+
+
+class SlurmSettings(Section):
+    """What each stage's job asks Slurm for, with `fvstudy run --slurm`."""
+
+    key = "slurm"
+    partition: str | None = None  # null is the cluster's default
+    gpu_partition: str | None = None  # for the stages with a GPU; null takes `partition`
+    gpus: Literal[0, 1] = 1  # for a stage that runs a model, unless runtime.device is cpu
+    gpu_type: str | None = None  # such as a100; null takes any
+    cpus: Count = 4
+    memory_gb: Positive | None = None  # null takes jobs.memory_gb
+    minutes: Count = 240
+    restarts: Annotated[int, Field(ge=0, strict=True)] = 10  # of a job that Slurm ends early
+    options: dict[str, str | int | bool] = Field(default={})  # for sbatch, such as {account: lab}
+
+
 class ClassifierRun(Section):
     """One training of a classifier: its method, masking scheme, source domain and seed."""
 
@@ -453,6 +476,8 @@ class Settings(Place):
     pretrained: PretrainedSettings = PretrainedSettings()
     own: OwnSettings = OwnSettings()
     custom: CustomSettings = CustomSettings()
+    jobs: JobSettings = JobSettings()
+    slurm: SlurmSettings = SlurmSettings()
     grid: GridSettings
 
     @property

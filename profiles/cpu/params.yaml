@@ -275,6 +275,21 @@ own:
 
 custom: {}
 
+jobs:
+  memory_gb: 6
+  gpu_memory_gb: 10
+
+slurm:
+  partition: null
+  gpu_partition: null
+  gpus: 0
+  gpu_type: null
+  cpus: 4
+  memory_gb: null
+  minutes: 240
+  restarts: 10
+  options: {}
+
 grid:
   agents: [T-A, T-T, BiLSTM-T, BiLSTM-A, T-A+4]
   agent_seeds: [0, 1, 2]

@@ -275,6 +275,21 @@ own:
 
 custom: {}
 
+jobs:
+  memory_gb: 16
+  gpu_memory_gb: 20
+
+slurm:
+  partition: null
+  gpu_partition: null
+  gpus: 1
+  gpu_type: null
+  cpus: 4
+  memory_gb: null
+  minutes: 240
+  restarts: 10
+  options: {}
+
 grid:
   agents: [T-A, T-T, BiLSTM-A, BiLSTM-T]
   agent_seeds: [0, 1, 2]
