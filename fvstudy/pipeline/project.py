@@ -2,17 +2,23 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, CommentedMap
 
 from fvstudy.data.sources import FEVER_FOLDERS, FNC_FOLDERS
 from fvstudy.errors import StudyError
+from fvstudy.git import git
 from fvstudy.pipeline.checked import Checked
 from fvstudy.pipeline.checks import check_names, check_notebooks
 from fvstudy.pipeline.code import function_code
+from fvstudy.pipeline.experiments import (
+    EXPERIMENT_VARIABLE,
+    carry_inputs,
+    original_root,
+    withdraw_scores,
+)
 from fvstudy.pipeline.inputs import check_lock
 from fvstudy.pipeline.lock import claim_study
 from fvstudy.pipeline.outputs import restore_outputs
@@ -27,9 +33,10 @@ from fvstudy.storage import MANIFEST, files_in, load_json, replacing
 from fvstudy.study import Study
 
 LIBRARY = Path(__file__).resolve().parent.parent
-# In the repository these are links to the files at its root; a wheel holds their content.
+# In the repository most of these are links to the files at its root; a wheel holds their content.
 TEMPLATE = LIBRARY / "pipeline/template"
 COPIES = {
+    "README.md": "README.md",
     "params.yaml": "sample.yaml",
     "dvc.yaml": "pipeline.yaml",
     "profiles/quick/params.yaml": "quick.yaml",
@@ -48,8 +55,7 @@ def create_study(folder: Path) -> None:
 
     Unless the folder is a git repository already, it becomes one.
     """
-    if not shutil.which("git"):
-        raise StudyError("a study is a git repository, and git is not installed")
+    git(Path(), "--version")  # without git, nothing is written
     if folder.is_file():
         raise StudyError(f"{folder} is a file; give a folder")
     if foreign := _foreign_outputs(folder):
@@ -61,6 +67,8 @@ def create_study(folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder, prefix=".draft-") as scratch:
         draft = Path(scratch)
         _lay_out(draft)
+        if os.path.lexists(folder / "README.md"):  # the user's own stays, and no stage needs ours
+            (draft / "README.md").unlink()
         if not (folder / ".git").exists():
             _commit(draft)
         names = sorted(path.name for path in draft.iterdir())
@@ -124,20 +132,15 @@ def _lay_out(root: Path) -> None:
 def _commit(root: Path) -> None:
     """Make the first commit, which `dvc exp run` needs. Git may not know the user's name yet."""
     author = "-c", "user.name=fvstudy", "-c", "user.email=fvstudy@localhost"
-    for command in (
-        ["init"],
-        ["add", "--all"],
-        [*author, "commit", "--no-gpg-sign", "--no-verify", "--message", "Start the study"],
-    ):
-        git = subprocess.run(["git", *command], cwd=root, capture_output=True, text=True)
-        if git.returncode:
-            raise StudyError(f"git could not start the study's repository: {git.stderr.strip()}")
+    git(root, "init")
+    git(root, "add", "--all")
+    git(root, *author, "commit", "--no-gpg-sign", "--no-verify", "--message", "Start the study")
 
 
 def complete_settings(path: Path) -> list[str]:
     """Write missing and implied settings into params.yaml, and return the names of those changed.
 
-    The rest of the file stays as it is.
+    Former settings are taken out. The rest of the file stays as it is.
     """
     settings, yaml = Settings.read(path), YAML()
     whole = settings.model_dump()
@@ -150,6 +153,10 @@ def complete_settings(path: Path) -> list[str]:
             if name not in written[section]:
                 written[section][name] = values[name]
                 changed.append(f"{section}.{name}")
+    for section, read in settings:
+        for name in (name for name in getattr(read, "retired", ()) if name in written[section]):
+            _remove_setting(written[section], name)
+            changed.append(f"{section}.{name} (no longer a setting)")
     for name, implied in settings.implied_grid.items():
         if written["grid"][name] != implied:
             written["grid"][name] = implied
@@ -163,6 +170,14 @@ def complete_settings(path: Path) -> list[str]:
         with replacing(path) as draft:
             yaml.dump(written, draft)
     return list(dict.fromkeys(changed))
+
+
+def _remove_setting(section: CommentedMap, name: str) -> None:
+    """Delete a setting. The blank lines and comments that follow it pass to the one before."""
+    names = list(section)
+    if (at := names.index(name)) and name in section.ca.items:
+        section.ca.items.setdefault(names[at - 1], section.ca.items[name])
+    del section[name]
 
 
 def find_settings(profile: str) -> Path:
@@ -194,6 +209,7 @@ def prepare(settings_path: Path, data: Path | None = None) -> Study:
     The data link is pointed at `data`, or at downloads/ if there is no link yet.
     """
     settings, study = Settings.read(settings_path), Study(settings_path)
+    carry_inputs(study, settings)
     check_notebooks(study.root)
     check_names(study, settings)
     if "DVC_STAGE" not in os.environ:  # the check stage is part of a run already
@@ -203,7 +219,7 @@ def prepare(settings_path: Path, data: Path | None = None) -> Study:
         raise StudyError(f"the settings changed just as {', '.join(edited)} ended; run again")
     link_library(study.root)
     if changed := complete_settings(settings_path):
-        print(f"{settings_path}: filled in {', '.join(changed)}", flush=True)
+        print(f"{settings_path}: updated {', '.join(changed)}", flush=True)
         if "DVC_STAGE" in os.environ:  # DVC has already expanded the stages from the old file
             raise StudyError("the settings were incomplete, and have been filled in; run again")
     folder = study.folder / settings.data.folder
@@ -216,8 +232,8 @@ def prepare(settings_path: Path, data: Path | None = None) -> Study:
     elif data:
         _link(folder, data)
     elif not folder.is_symlink() and not folder.exists():
-        (study.root / "downloads").mkdir(exist_ok=True)
-        _link(folder, study.root / "downloads")
+        (downloads := original_root(study) / "downloads").mkdir(exist_ok=True)
+        _link(folder, downloads)
     if not folder.is_dir():
         raise StudyError(f"{settings_path}: the data folder {folder.resolve()} does not exist")
     _show_linked_files(study, settings)
@@ -226,6 +242,8 @@ def prepare(settings_path: Path, data: Path | None = None) -> Study:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "none").write_text("A plain reader has no taggers.\n")
     note_notebooks(study)
+    if EXPERIMENT_VARIABLE in os.environ:  # it may stop before `evaluate`
+        withdraw_scores(study)
     with replacing(study.work / "settings-checked") as draft:  # it orders stages, and reruns none
         draft.write_text("Every setting in params.yaml is valid.\n", encoding="utf-8")
     return study
