@@ -3,8 +3,6 @@
 import hashlib
 import os
 import platform
-import shutil
-import subprocess
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ConfigDict
 
 from fvstudy.errors import StudyError
+from fvstudy.git import git
 from fvstudy.models.hub import REVISIONS
 from fvstudy.models.settings import RuntimeSettings, Section
 from fvstudy.settings import CustomSettings, Place, SectionType, read_section
@@ -37,14 +36,11 @@ class _PlaceAlone(Place):
 
 def _commit(root: Path) -> str | None:
     """Return the git commit, with +edits if the code differs from it, or None outside git."""
-
-    def git(*arguments: str) -> str:
-        done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True)
-        return "" if done.returncode else done.stdout.strip()
-
-    if not shutil.which("git") or not (commit := git("rev-parse", "HEAD")):
+    try:
+        commit = git(root, "rev-parse", "HEAD").decode().strip()
+        edits = git(root, "status", "--porcelain", "--", "fvstudy", "notebooks", "dvc.yaml")
+    except StudyError:
         return None
-    edits = git("status", "--porcelain", "--", "fvstudy", "notebooks", "dvc.yaml")
     return f"{commit}+edits" if edits else commit
 
 

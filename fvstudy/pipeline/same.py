@@ -23,6 +23,7 @@ import psutil
 from ruamel.yaml import YAML
 
 from fvstudy.errors import StudyError
+from fvstudy.git import git
 from fvstudy.pipeline.checked import FILE, Checked, code_digest
 from fvstudy.pipeline.lock import claim_study
 from fvstudy.pipeline.project import DATA_LINK, find_settings
@@ -38,13 +39,6 @@ COPIED = (
     *CODE, "params.yaml", "profiles/quick/params.yaml", "profiles/paper/params.yaml", ".gitignore",
     ".dvcignore", ".dvc/config", ".dvc/.gitignore",
 )  # fmt: skip
-
-
-def _git(folder: Path, *arguments: str) -> bytes:
-    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True)
-    if done.returncode:
-        raise StudyError(f"git {arguments[0]} failed in {folder}: {done.stderr.decode().strip()}")
-    return done.stdout
 
 
 def _scratch_folder(root: Path) -> Path:
@@ -64,9 +58,9 @@ def copy_code(root: Path, commit: str | None, copy: Path) -> None:
     for name in ("fvstudy", "notebooks"):
         shutil.rmtree(copy / name, ignore_errors=True)
     copy.mkdir(parents=True, exist_ok=True)
-    _git(copy, "init")
+    git(copy, "init")
     if commit:
-        with tarfile.open(fileobj=io.BytesIO(_git(root, "archive", commit, *COPIED))) as archive:
+        with tarfile.open(fileobj=io.BytesIO(git(root, "archive", commit, *COPIED))) as archive:
             archive.extractall(copy, filter="data")
         return
     for name in COPIED:
@@ -168,8 +162,8 @@ def check(data: Path | None) -> set[str]:
         data = data if data.exists() else root / "downloads"
         data.mkdir(exist_ok=True)
     data, scratch = data.resolve(), _scratch_folder(root)
-    head = _git(root, "rev-parse", "HEAD").decode().strip()
-    is_committed = not _git(root, "status", "--porcelain", "--", *CODE)
+    head = git(root, "rev-parse", "HEAD").decode().strip()
+    is_committed = not git(root, "status", "--porcelain", "--", *CODE)
     digest, copies = code_digest(study), (scratch / "checked", scratch / "current")
     copy_code(root, checked.commit, copies[0])
     copy_code(root, None, copies[1])

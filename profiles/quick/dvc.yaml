@@ -12,8 +12,9 @@ stages:
       - ${root}/notebooks
       - ${root}/fvstudy
     outs:
-      - work/settings-checked: &cached {persist: true}
-      - work/code: *cached
+      # Neither DVC nor git keeps this, so `check` always runs in a queued experiment's copy.
+      - work/settings-checked: {persist: true, cache: false}
+      - work/code: &cached {persist: true}
 
   fetch:
     cmd: fvstudy fetch
