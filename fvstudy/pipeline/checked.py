@@ -47,6 +47,8 @@ def note_rerun(study: Study, stage: str) -> None:
 
 def folders_behind(study: Study) -> list[Path]:
     """Return the folders in runs/ that are behind the code."""
-    checked, stages = Checked.read(study), read_stages(study)
-    behind = [stages[name] for name in (checked.behind if checked else ()) if name in stages]
+    if not (checked := Checked.read(study)) or not checked.behind:
+        return []
+    stages = read_stages(study)
+    behind = [stages[name] for name in checked.behind if name in stages]
     return [study.folder / out for stage in behind for out in stage.runs]
