@@ -17,6 +17,7 @@ from fvstudy.models.settings import (
     TrainingSettings,
 )
 
+METHODS = ("lex", "delex", "ts")
 PaperScheme = Literal["oa-ner", "oa-ner+ss", "figer"]  # those that a stored model can apply
 # Any scheme that 25_delexicalize.ipynb defines.
 Scheme = Annotated[str, Field(pattern="^[a-z][a-z0-9_+-]*$")]
@@ -26,7 +27,7 @@ SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 def system_name(method: str, text: str) -> str:
     """Return a classifier's name in the results, such as `lex`, `delex-figer` or `ts-figer`."""
-    return method if method == "lex" else f"{method}-{text}"
+    return method if text == PLAIN else f"{method}-{text}"
 
 
 class MaskSettings(Section):

@@ -28,6 +28,11 @@ LONGEST_INPUT = 512
 CHARACTERS_PER_TOKEN = 20
 
 
+def are_nli(labels: Sequence[str]) -> bool:
+    """Return whether some labels are those of natural language inference, in any order or case."""
+    return sorted(map(str.lower, labels)) == sorted(NLI)
+
+
 class TextClassifier(nn.Module):
     """A Transformer with a classification head, for a text or a (claim, evidence) pair.
 
@@ -63,16 +68,16 @@ class TextClassifier(nn.Module):
     ) -> "TextClassifier":
         """Load a pretrained model with a head for `labels`, ready for fine-tuning.
 
-        With `from_nli`, an NLI model keeps its trained head, and `labels` must then correspond to
-        entailment, contradiction and neutral, in that order.
+        With `from_nli`, an NLI model keeps its trained head. `labels` must then be entailment,
+        contradiction and neutral, or correspond to those in that order.
         """
+        meanings = list(map(str.lower, labels)) if are_nli(labels) else NLI
 
         def configure(config: Any) -> None:
             outputs = [name for _, name in sorted(config.id2label.items())]
-            keeps_nli_head = from_nli and sorted(map(str.lower, outputs)) == sorted(NLI)
-            order = (
-                [labels[NLI.index(name.lower())] for name in outputs] if keeps_nli_head else labels
-            )
+            order = labels
+            if from_nli and are_nli(outputs):
+                order = [labels[meanings.index(name.lower())] for name in outputs]
             has_these_labels = sorted(outputs) == sorted(labels)  # a stored model, to train further
             set_head(config, outputs if from_nli and has_these_labels else order, settings.dropout)
 
@@ -206,6 +211,7 @@ def finetune_classifiers(
     loss: Callable[..., Tensor] = nn.functional.cross_entropy,
     order: Sequence[int] | None = None,
     sorted_together: int = 8,
+    after_update: Callable[[int], None] | None = None,
 ) -> Curve:
     """Fine-tune classifiers together, each on its own texts, and return the learning curve.
 
@@ -226,4 +232,6 @@ def finetune_classifiers(
     order = range(len(targets)) if order is None else order
     batches = plan_batches(order, lengths, settings.batch_size, seed, sorted_together)
     runtime = learners[0][0].runtime
-    return finetune(models, runtime, batches, loss_of, dev_score, settings, seed, checkpoint_path)
+    return finetune(
+        models, runtime, batches, loss_of, dev_score, settings, seed, checkpoint_path, after_update
+    )

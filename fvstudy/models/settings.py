@@ -1,15 +1,18 @@
 """The types of settings, and the settings that every model's training shares."""
 
 from difflib import get_close_matches
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationError,
     model_validator,
 )
+
+from fvstudy.errors import StudyError
 
 
 def _no_truth_value(value: Any) -> Any:
@@ -27,6 +30,15 @@ NonNegative = Annotated[Number, Field(ge=0)]
 Precision = Literal["auto", "fp32", "bf16"]
 
 
+def describe_fault(fault: Any, section: str = "") -> str:
+    """Format one of pydantic's errors as the setting's name and the cause."""
+    place = ".".join(str(part) for part in (section, *fault["loc"]) if part != "")
+    cause = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] not in ("value_error", "missing"):
+        cause += f", not {fault['input']!r}"
+    return f"{place}: {cause}" if place else cause
+
+
 class Section(BaseModel):
     """The base class of a validated section of params.yaml, which is found under `key`.
 
@@ -36,6 +48,14 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     key: ClassVar[str] = ""
     retired: ClassVar[tuple[str, ...]] = ()  # former settings, which an older file may still have
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        """Check settings that a caller gave by keyword. A fault raises a `StudyError`."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise StudyError("\n".join(map(describe_fault, error.errors()))) from None
 
     @property
     def models(self) -> dict[str, str]:

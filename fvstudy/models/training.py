@@ -172,11 +172,12 @@ def finetune(
     settings: ScheduleSettings,
     seed: int,
     checkpoint_path: Path | None = None,
-    together: int = 1,
+    after_update: Callable[[int], None] | None = None,
 ) -> Curve:
     """Fine-tune a model with AdamW, keep its best weights on dev, and return the learning curve.
 
-    `loss_of` gets the model and one of `batches`.
+    `loss_of` gets the model and one of `batches`. `after_update` is called after each update of the
+    weights, with the number of updates so far.
     """
     trained = [weight for weight in model.parameters() if weight.requires_grad]
     steps = len(batches)
@@ -195,6 +196,8 @@ def finetune(
         batch_loss.backward()
         loss = batch_loss.item()
         take_step(optimizer, loss)
+        if after_update:
+            after_update(step + 1)
         running += torch.tensor([loss, 1.0])
         if step + 1 in scored_after:
             score = dev_score()
