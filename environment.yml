@@ -56,6 +56,7 @@ dependencies:
       - openpyxl
       - pdfminer.six
       - pdfplumber>=0.11.7
+      - pypdfium2>=5
       - py3langid>=0.4
       - pyromark
       - pyspellchecker
