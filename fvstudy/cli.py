@@ -26,16 +26,26 @@ def _add_user_commands(commands: Any) -> None:
     score.add_argument("--system", help="for a run's predictions: the system to score")
     score.add_argument("--eval", help="for a run: the evaluation set (default: test, or fnc)")
 
-    compare = commands.add_parser("compare", help="B's scores minus A's, with a paired interval")
+    compare = commands.add_parser(
+        "compare", help="B's scores minus A's; with more, a table and a plot of a sweep"
+    )
     compare.add_argument("a", metavar="A", help=SIDES)
-    compare.add_argument("b", metavar="B", help="the same, to compare with A")
+    compare.add_argument("b", metavar="B", nargs="+", help="one or more to compare with A")
     compare.add_argument("--profile", default="sample", help="the profile whose runs to read")
     compare.add_argument(
         "--system",
         action="append",
         default=[],
-        help="a system to compare; give it twice for A's and B's",
+        help="a system to compare; give it twice for A's and B's, or for several in a sweep",
     )
+    compare.add_argument(
+        "--metric", action="append", default=[], help="a metric to show; it may be given again"
+    )
+    compare.add_argument("--setting", help="the setting to plot against, if several differ")
+    compare.add_argument(
+        "-o", "--output", type=Path, metavar="NAME",
+        help="write a sweep as NAME.tex, NAME.pdf and NAME.svg (default: dvc_plots/sweep)",
+    )  # fmt: skip
     compare.add_argument("--eval", help="the set (default: dev, or test for predictions)")
     compare.add_argument("--gold", type=Path, help="gold file for predictions (default: the run's)")
     compare.add_argument("--task", choices=TASKS, help="as for score (default: the run's)")

@@ -181,12 +181,16 @@ def note_code(
     return list(dict.fromkeys(changed))
 
 
-def stored_runs(study: Study) -> "dict[str, Run]":
-    """Return the runs that the pipeline makes, by folder under runs/, ignoring any leftovers."""
+def stored_runs(study: Study, complete: bool = True) -> "dict[str, Run]":
+    """Return the runs that the pipeline makes, by folder under runs/, ignoring any leftovers.
+
+    A run that has yet to be made is an error, unless `complete` is false.
+    """
     from fvstudy.runs import Run  # with pandas, which a command need not wait for
 
     runs = {}
     for out in (out for stage in read_stages(study).values() for out in stage.runs):
-        for manifest in sorted(existing(study.folder / out).rglob(MANIFEST)):
+        folder = existing(study.folder / out) if complete else study.folder / out
+        for manifest in sorted(folder.rglob(MANIFEST)):
             runs[manifest.parent.relative_to(study.runs).as_posix()] = Run.open(manifest.parent)
     return runs
