@@ -6,10 +6,11 @@ from functools import lru_cache
 from fvstudy.data.rows import plain
 from fvstudy.errors import StudyError
 
-# Other tools' formats, by the columns that identify them: SciFact's corpus, and BEIR's queries.
+# Other tools' formats, by the columns that identify them: SciFact's corpus, BEIR's queries, NLI.
 SHAPES = {
     ("doc_id", "abstract"): {"id": "doc_id", "text": "abstract"},
     ("_id", "text"): {"claim": "text"},
+    ("premise", "hypothesis"): {"claim": "hypothesis", "evidence": "premise"},
 }
 EXAMPLES = {"--columns": "text=abstract,id=doc_id", "--labels": "true=SUPPORTS,false=REFUTES"}
 

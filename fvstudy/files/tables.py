@@ -1,10 +1,10 @@
-"""Reads rows from a user's JSONL, JSON, CSV, TSV, Parquet or Excel file."""
+"""Reads rows from a user's JSONL, JSON, CSV, TSV, Parquet or Excel file, or from a `Dataset`."""
 
 import ast
 import json
 import re
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from fvstudy.errors import StudyError, TooLarge
 from fvstudy.files.columns import Columns, missing
 from fvstudy.files.delimited import delimited_rows, distinct
 from fvstudy.files.folders import File
+from fvstudy.files.huggingface import Split, classes_in, is_saved, open_splits
 from fvstudy.files.workbook import workbook_rows
 from fvstudy.search.sentences import parse_json
 
@@ -83,10 +84,24 @@ class UserRow(Row):
 
 
 def read_rows(
-    path: Path, needed: Sequence[str], columns: Columns = AS_WRITTEN
+    path: Path | Split, needed: Sequence[str], columns: Columns = AS_WRITTEN
 ) -> Iterator[UserRow]:
-    """Yield a file's non-empty rows. A CSV file's header is the first line with all `needed`."""
-    yield from file_rows(File.at(path, limits.TABLE_BYTES), needed, columns)
+    """Yield the non-empty rows of a file, or of one split of a Hugging Face data set.
+
+    A CSV file's header is the first line with all `needed`.
+    """
+    if isinstance(path, Path) and is_saved(path):
+        splits = open_splits(path)
+        if len(splits) != 1:
+            folders = " or ".join(str(path / name) for name in splits)
+            raise StudyError(f"{path} has {len(splits)} splits; give the folder of one: {folders}")
+        (path,) = splits.values()
+    if isinstance(path, Split):
+        batches = path.table.to_batches(PARQUET_ROWS_AT_ONCE)
+        rows = _arrow_rows(path.table.schema, batches, path.place, limits.TABLE_BYTES)
+        yield from (UserRow.of(place, written, columns) for place, written in rows)
+    else:
+        yield from file_rows(File.at(path, limits.TABLE_BYTES), needed, columns)
 
 
 def file_rows(
@@ -147,27 +162,35 @@ def _parsed(text: str, place: str, expected: str) -> Any:
 def _parquet_rows(file: File) -> Placed:
     from pyarrow import ArrowException, parquet
 
-    unpacked, what, cell = 0, f"{file.place}, unpacked,", lru_cache(maxsize=64)(_parquet_text)
     try:
         with file.open() as stream:
             table = parquet.ParquetFile(stream)
             groups = map(table.metadata.row_group, range(table.num_row_groups))
-            limits.check_size(sum(group.total_byte_size for group in groups), file.limit, what)
-            names, number = distinct(table.schema_arrow.names), 0
-            for batch in table.iter_batches(PARQUET_ROWS_AT_ONCE):
-                unpacked += _bytes_of(batch)
-                limits.check_size(unpacked, file.limit, what)
-                for values in batch.rename_columns(names).to_pylist():
-                    number += 1
-                    place = f"{file.place}, row {number}"
-                    for name, value in values.items():
-                        if isinstance(value, str | bytes):
-                            limits.check_length(value, limits.LINE_CHARACTERS, f"{place}: {name}")
-                            values[name] = cell(value)
-                    if any(map(UserRow.of(place, values).has, names)):
-                        yield place, values
+            size = sum(group.total_byte_size for group in groups)
+            limits.check_size(size, file.limit, f"{file.place}, unpacked,")
+            batches = table.iter_batches(PARQUET_ROWS_AT_ONCE)
+            yield from _arrow_rows(table.schema_arrow, batches, file.place, file.limit)
     except (ArrowException, OSError, EOFError) as error:
         raise StudyError(f"{file.place}: not a whole Parquet file ({error})") from None
+
+
+def _arrow_rows(schema: Any, batches: Iterable[Any], source: str, limit: int) -> Placed:
+    names, classes = distinct(schema.names), classes_in(schema)
+    unpacked, number, cell = 0, 0, lru_cache(maxsize=64)(_parquet_text)
+    for batch in batches:
+        unpacked += _bytes_of(batch)
+        limits.check_size(unpacked, limit, f"{source}, unpacked,")
+        for values in batch.rename_columns(names).to_pylist():
+            number += 1
+            place = f"{source}, row {number}"
+            for name, value in values.items():
+                if isinstance(value, str | bytes):
+                    limits.check_length(value, limits.LINE_CHARACTERS, f"{place}: {name}")
+                    values[name] = cell(value)
+                elif name in classes and isinstance(value, int):
+                    values[name] = classes[name].get(value, value)
+            if any(map(UserRow.of(place, values).has, names)):
+                yield place, values
 
 
 def _bytes_of(batch: Any) -> int:

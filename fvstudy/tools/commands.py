@@ -38,7 +38,7 @@ CLASSIFY_WRITES = ("predicted_label", "probabilities", "selected_sentences", "re
 REFUSALS_NAMED = 20
 
 
-def _output(out: Path, *inputs: Path | None) -> Path:
+def checked_output(out: Path, *inputs: Path | None) -> Path:
     """Return an output path, after checking that it is writable and would overwrite no input."""
     if out.is_dir() or any(out.resolve().is_relative_to(path.resolve()) for path in inputs if path):
         raise StudyError(
@@ -52,7 +52,7 @@ def _say(message: str, *outputs: Path) -> None:
     print(message, file=sys.stderr if any(map(is_stream, outputs)) else sys.stdout, flush=True)
 
 
-def _write(rows: Rows, out: Path, what: str, causes: Sequence[tuple[str, str]] = ()) -> None:
+def write_output(rows: Rows, out: Path, what: str, causes: Sequence[tuple[str, str]] = ()) -> None:
     """Write the output rows, and report those that were refused.
 
     `causes` has each row's place in the input, and why it was refused, if it was.
@@ -85,8 +85,8 @@ def verify(arguments: Namespace) -> int:
     claims = read_user_claims(arguments.claims, columns)
     inputs = arguments.claims, arguments.corpus, arguments.model
     is_scifact = arguments.format == "scifact"
-    out = _output(arguments.output, *inputs)
-    page = arguments.page and _output(arguments.page, out, *inputs)
+    out = checked_output(arguments.output, *inputs)
+    page = arguments.page and checked_output(arguments.page, out, *inputs)
     if out.suffix.lower() == ".html":
         raise StudyError(f"-o takes a table, such as answers.jsonl; for a page, add --page {out}")
     suffix = format_of(out)
@@ -122,7 +122,7 @@ def verify(arguments: Namespace) -> int:
                 scifact_row(a) if is_scifact else fever_row(c, a, cause, suffix == ".parquet")
                 for c, (a, cause) in both
             ]
-            _write(
+            write_output(
                 rows, out, "answers", [(f"claim {claim.id}", cause) for claim, (_, cause) in both]
             )
             if page:
@@ -137,7 +137,7 @@ def _read_pairs(arguments: Namespace) -> tuple[list[Any], list[Texts], Path]:
     columns = Columns(parse_map(arguments.columns, "--columns"), PAIR_COLUMNS)
     rows, pairs = read_user_pairs(arguments.pairs, columns)
     columns.check_found()
-    out = _output(arguments.output, arguments.pairs, arguments.model)
+    out = checked_output(arguments.output, arguments.pairs, arguments.model)
     format_of(out)  # refuses an unknown format before the work starts
     return rows, pairs, out
 
@@ -175,7 +175,7 @@ def classify(arguments: Namespace) -> int:
             }
             for row, ((label, probabilities, sentences), cause) in zip(rows, answers, strict=True)
         ]
-        _write(
+        write_output(
             answered,
             out,
             "answers",
@@ -211,7 +211,7 @@ def delex(arguments: Namespace) -> int:
                 rows, journal.answers(_by_evidence(pairs), mask, runtime), strict=True
             )
         ]
-        _write(masked, out, "masked pairs")
+        write_output(masked, out, "masked pairs")
     return 0
 
 

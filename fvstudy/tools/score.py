@@ -32,6 +32,7 @@ from fvstudy.data.sampling import topics
 from fvstudy.errors import StudyError
 from fvstudy.files.claims import by_claim, evidence_text, prediction_of, read_scifact
 from fvstudy.files.columns import Columns, parse_map
+from fvstudy.files.huggingface import ClassNumber
 from fvstudy.files.labelled import label_text, spelling
 from fvstudy.files.tables import UserRow, read_rows
 from fvstudy.scoring.claims import (
@@ -385,8 +386,16 @@ def _in_one_scheme(
         name = spelling(label)
         return names.get(name, ours.get(name, name))
 
-    truth = [meaning(label_text(row, "label")) for row, _ in both]
-    predicted = [meaning(label_text(row, column)) for _, row in both]
+    # A ClassLabel is read by its name, unless --labels or the other file has plain numbers.
+    values = {
+        (str(value), isinstance(value, ClassNumber))
+        for gold, answer in both
+        for value in (gold.get("label"), answer.get(column))
+    }
+    as_written = [*names, *(spelling(value) for value, has_name in values if not has_name)]
+    numbers = {value for value, _ in values} if any(map(str.isdecimal, as_written)) else set()
+    truth = [meaning(label_text(row, "label", numbers)) for row, _ in both]
+    predicted = [meaning(label_text(row, column, numbers)) for _, row in both]
     in_gold, used = set(truth), {*truth, *predicted}
     # Files that use none of our labels may have any of their own, such as "not supported".
     is_foreign = used.isdisjoint((*LABELS, *STANCES))
