@@ -160,7 +160,16 @@ def _parser() -> argparse.ArgumentParser:
     )  # fmt: skip
     run.add_argument("--slurm", action="store_true", help="run each stage as a Slurm job")
     rescore = commands.add_parser("rescore", help="score the stored runs, and make the report")
-    for command in (run, rescore):
+    export = commands.add_parser("export", help="write a test set, for an outside system to answer")
+    export.add_argument(
+        "--eval", required=True, metavar="SET", help="such as fnc, or test for FEVER's claims"
+    )
+    export.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="OUT",
+        help="a JSONL, JSON, CSV, TSV or Parquet file",
+    )  # fmt: skip
+    export.set_defaults(module="fvstudy.tools.export")
+    for command in (run, rescore, export):
         command.add_argument(
             "--profile", default="sample", help="sample (default), quick, cpu or paper"
         )

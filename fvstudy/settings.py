@@ -16,10 +16,12 @@ from pydantic import (
 )
 from ruamel.yaml import YAML, YAMLError
 
+from fvstudy.data.evaluation_sets import WHOLE_FNC, EvaluationSet, evaluation_sets
 from fvstudy.data.records import (
     DOMAIN_LABELS,
     FEVER_LABEL,
     LABELS,
+    NOT_SUPPORTED,
     PUBLIC_LABELS,
     SOURCES,
     STANCE_OF,
@@ -168,11 +170,13 @@ class PublicSettings(Section):
 class OwnPairs(Section):
     """A user's own set of labelled claim-evidence pairs."""
 
-    path: str  # from the folder of params.yaml
+    path: str  # from the folder of params.yaml; or `owner/name@commit` on the Hugging Face hub
     labels: LabelNames = Field(min_length=2)
     columns: dict[Literal["claim", "evidence", "label", "text", "title", "id"], str] = Field(
         default={}
     )
+    config: str | None = None  # of a Hugging Face data set that has several
+    splits: dict[Literal["train", "dev", "test"], str] = Field(default={})  # the data's own names
 
     @property
     def stances(self) -> dict[str, Stance]:
@@ -194,12 +198,57 @@ class OwnClaims(OwnPairs):
     corpus: str
 
 
+class OwnSystem(Section):
+    """An outside system: its files of predictions, or an NLI model for the study to run."""
+
+    description: str | None = None
+    predictions: dict[str, str] = Field(default={})  # a file for each set that it answers
+    labels: Annotated[dict[str, str], BeforeValidator(_names_as_text)] = Field(default={})
+    columns: dict[Literal["id", "predicted_label", "predicted_evidence", "probabilities"], str] = (
+        Field(default={})
+    )
+    by_position: bool = False  # the rows have no ids, and are in the order of `fvstudy export`
+    model: str | None = None  # a name on the Hugging Face hub, or a folder
+    sets: list[str] = Field(default=[])  # for the model; by default, every test set of pairs
+    max_tokens: Annotated[int, Field(ge=128)] = 512  # of a window, with the claim
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.model) == bool(self.predictions):
+            raise ValueError("give either `predictions`, with a file for each set, or a `model`")
+        other_kind = ("labels", "columns", "by_position") if self.model else ("sets",)
+        if unused := [name for name in other_kind if getattr(self, name)]:
+            raise ValueError(
+                f"`{unused[0]}` goes with `{'predictions' if self.model else 'model'}`"
+            )
+        if {"fnc", WHOLE_FNC} <= {*self.predictions, *self.sets}:
+            raise ValueError(f"{WHOLE_FNC} has all the pairs of fnc; name just one of them")
+        known = [*LABELS, NOT_SUPPORTED, *STANCES]
+        for name, meaning in self.labels.items():
+            if meaning.casefold().replace("_", " ") not in map(str.casefold, known):
+                raise ValueError(
+                    f'{name} is mapped to "{meaning}", which is not one of {", ".join(known)}'
+                )
+        return self
+
+
 class OwnSettings(Section):
-    """A user's own data sets, by name."""
+    """A user's own data sets and outside systems, by name."""
 
     key = "own"
     pairs: dict[str, OwnPairs] = Field(default={})
     claims: dict[str, OwnClaims] = Field(default={})
+    systems: dict[str, OwnSystem] = Field(default={})
+
+    @field_validator("systems")
+    @classmethod
+    def _systems_have_plain_names(cls, systems: dict[str, Any]) -> dict[str, Any]:
+        for name in systems:
+            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
+                raise ValueError(
+                    f'the name "{name}" must be a letter, then letters, digits, - or _'
+                )
+        return systems
 
     @field_validator("pairs", "claims")
     @classmethod
@@ -220,6 +269,21 @@ class OwnSettings(Section):
     def domains(self) -> list[str]:
         """The domains that a classifier can be trained on: FEVER, FNC-1 and the user's pairs."""
         return [*SOURCES, *self.pairs]
+
+    @property
+    def paths(self) -> dict[str, list[str]]:
+        """The files and folders that each entry names, by a name such as `pairs-reviews`."""
+        paths = {f"pairs-{name}": [entry.path] for name, entry in self.pairs.items()}
+        paths |= {f"claims-{name}": [e.path, e.corpus] for name, e in self.claims.items()}
+        for name, system in self.systems.items():
+            paths[f"system-{name}"] = [*system.predictions.values(), *system.models.values()]
+        return paths
+
+    def evaluation_sets(
+        self, public: PublicSettings, claim_sets: Sequence[str]
+    ) -> dict[str, EvaluationSet]:
+        """Return the sets that `fvstudy export` writes and an outside system may answer."""
+        return evaluation_sets(self.labels | public.labels, self.domains, claim_sets, self.claims)
 
 
 class RetrieveSettings(Section):
@@ -505,6 +569,16 @@ class Settings(Place):
                 raise ValueError(f'grid names the source "{source}", which is not one of {known}')
         if self.own.claims and not self.grid.verifiers:
             raise ValueError("own.claims need the verifier; set grid.verifiers to [precise]")
+        return self
+
+    @model_validator(mode="after")
+    def _outside_systems_have_their_sets(self) -> Self:
+        sets = self.own.evaluation_sets(self.public, self.grid.claim_sets)
+        for name, system in self.own.systems.items():
+            if unknown := {*system.predictions, *system.sets}.difference(sets):
+                raise ValueError(
+                    f'own.systems.{name}: the set "{min(unknown)}" is not one of {", ".join(sets)}'
+                )
         return self
 
     @model_validator(mode="after")

@@ -21,7 +21,10 @@ from tests.helpers import ROOT
 NOTEBOOKS = notebooks_in(ROOT)
 each_notebook = pytest.mark.parametrize("path", stage_notebooks(ROOT), ids=lambda path: path.stem)
 # These train nothing: they read a user's files, or answer as `fvstudy classify` does.
-USING_THE_TOOLS = "54_checker_public_sets", "61_own_claims", "62_own_pairs"
+USING_THE_TOOLS = (
+    "54_checker_public_sets", "60_own_claims_data", "61_own_claims", "62_own_pairs",
+    "63_outside_systems",
+)  # fmt: skip
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +33,7 @@ def stages(tmp_path_factory):
     folder, entry = tmp_path_factory.mktemp("study"), "path: a, labels: {y: agree, n: disagree}"
     settings = (ROOT / "params.yaml").read_text().replace("pairs: {}", f"pairs: {{a: {{{entry}}}}}")
     settings = settings.replace("claims: {}", f"claims: {{b: {{{entry}, corpus: b}}}}")
+    settings = settings.replace("systems: {}", "systems: {c: {model: c}}")
     (folder / "params.yaml").write_text(settings)
     shutil.copy(ROOT / "dvc.yaml", folder)
     return read_stages(Study(folder / "params.yaml"))

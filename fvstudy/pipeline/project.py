@@ -9,6 +9,7 @@ from ruamel.yaml import YAML, CommentedMap
 
 from fvstudy.data.sources import FEVER_FOLDERS, FNC_FOLDERS
 from fvstudy.errors import StudyError
+from fvstudy.files.huggingface import pinned
 from fvstudy.git import git
 from fvstudy.pipeline.checked import Checked
 from fvstudy.pipeline.checks import check_names, check_notebooks
@@ -20,6 +21,7 @@ from fvstudy.pipeline.experiments import (
     withdraw_scores,
 )
 from fvstudy.pipeline.inputs import check_lock
+from fvstudy.pipeline.linked import link_inputs
 from fvstudy.pipeline.lock import claim_study
 from fvstudy.pipeline.outputs import restore_outputs
 from fvstudy.pipeline.stages import (
@@ -162,8 +164,12 @@ def complete_settings(path: Path) -> list[str]:
             written["grid"][name] = implied
             changed.append(f"grid.{name}")
     users = [entry for kind in ("pairs", "claims") for entry in written["own"][kind].values()]
-    for entry in (written["data"], *users):
-        if not all(isinstance(name, str) for name in entry["labels"]):  # as `true` and `1` are not
+    for entry in users:  # a data set on the hub may change, and a commit of it does not
+        if (pin := pinned(entry["path"], path.parent)) != entry["path"]:
+            entry["path"] = pin
+            changed.append(f"the commit in {pin}")
+    for entry in (written["data"], *users, *written["own"]["systems"].values()):
+        if not all(isinstance(name, str) for name in entry.get("labels", ())):  # `true`, or `1`
             entry["labels"] = {str(name): label for name, label in entry["labels"].items()}
             changed.append("quotes around the names of labels")
     if changed:
@@ -236,7 +242,7 @@ def prepare(settings_path: Path, data: Path | None = None) -> Study:
         _link(folder, downloads)
     if not folder.is_dir():
         raise StudyError(f"{settings_path}: the data folder {folder.resolve()} does not exist")
-    _show_linked_files(study, settings)
+    link_inputs(study, Settings.read(settings_path))  # with the names on the hub pinned
     for run in set(settings.grid.selected) - set(settings.implied_grid["students"]):
         folder = study.work / "taggers" / run
         folder.mkdir(parents=True, exist_ok=True)
@@ -261,24 +267,6 @@ def note_notebooks(study: Study) -> list[str]:
     write_dependency(study, "prose", repr(prose))
     write_dependency(study, "checked", repr(Checked.read(study)))
     return note_code(study, notebooks)
-
-
-def _show_linked_files(study: Study, settings: Settings) -> None:
-    """Link each file of a linked subfolder into work/linked/, as DVC does not look in one."""
-    inputs = {"data": [settings.data.folder]}
-    inputs |= {f"pairs-{name}": [entry.path] for name, entry in settings.own.pairs.items()}
-    inputs |= {f"claims-{name}": [e.path, e.corpus] for name, e in settings.own.claims.items()}
-    with replacing(study.work / "linked") as draft:
-        for name, paths in inputs.items():
-            (draft / name).mkdir(parents=True)
-            (draft / name / "name").write_text(name)  # DVC warns of an empty folder
-            for number, path in enumerate((study.folder / path).resolve() for path in paths):
-                for file in (
-                    file for file in files_in(path) if file.parent != file.parent.resolve()
-                ):
-                    link = draft / name / str(number) / file.relative_to(path)
-                    link.parent.mkdir(parents=True, exist_ok=True)
-                    link.symlink_to(file.resolve())
 
 
 def _link(link: Path, data: Path) -> None:

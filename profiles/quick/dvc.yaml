@@ -311,6 +311,23 @@ stages:
         - work/notebooks/44_scifact_wice_precise@${item}.ipynb: *cached
         - runs/${item}/precise: *in-git
 
+  # A path may be a name on the hub, so work/linked/paths stands for it.
+  own_cases:
+    foreach: ${own.claims}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/extensions/60_own_claims_data.ipynb
+        work/notebooks/60_own_claims_data@${key}.ipynb name=${key}
+      params: [retrieve.pages, retrieve.sentences, "own.claims.${key}"]
+      deps:
+        - work/code/60_own_claims_data.txt
+        - work/linked/paths/claims-${key}
+        - ${item.corpus}
+        - work/linked/claims-${key}
+      outs:
+        - work/claim_sets/own/${key}: *cached
+        - work/notebooks/60_own_claims_data@${key}.ipynb: *cached
+
   own_claims:
     foreach: ${own.claims}
     do:
@@ -320,9 +337,8 @@ stages:
       params: [runtime, "own.claims.${key}"]
       deps:
         - work/code/61_own_claims.txt
-        - ${item.path}
+        - work/claim_sets/own/${key}
         - ${item.corpus}
-        - work/linked/claims-${key}
         - ${root}/models/${profile}/verifier
         - runs/policy
       outs:
@@ -338,7 +354,7 @@ stages:
       params: [pairs.seed, "own.pairs.${key}"]
       deps:
         - work/code/62_own_pairs.txt
-        - ${item.path}
+        - work/linked/paths/pairs-${key}
         - work/linked/pairs-${key}
       outs:
         - work/data/own/${key}: *cached
@@ -620,6 +636,24 @@ stages:
         - work/selected/${item}
       outs:
         - ${root}/models/${profile}/classifier: *cached
+
+  outside:
+    foreach: ${own.systems}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/extensions/63_outside_systems.ipynb
+        work/notebooks/63_outside_systems@${key}.ipynb name=${key}
+      params: [runtime, public.sets, grid.claim_sets, own.pairs, own.claims, "own.systems.${key}"]
+      deps:
+        - work/code/63_outside_systems.txt
+        - work/linked/system-${key}
+        - work/pairs/whole
+        - work/cases
+        - work/claim_sets
+        - runs/gold
+      outs:
+        - work/notebooks/63_outside_systems@${key}.ipynb: *cached
+        - runs/outside/${key}: *in-git
 
   evaluate:
     cmd: >-

@@ -272,6 +272,7 @@ pretrained:
 own:
   pairs: {}
   claims: {}
+  systems: {}
 
 custom: {}
 
