@@ -15,6 +15,11 @@ from fvstudy.files.hyphens import Hyphens
 from fvstudy.files.pdf import pdf_html
 
 FILLER = "The rest of this page is about other things, and it is set in the usual size."
+FONTS = {"Plain": "Helvetica", "Bold": "Helvetica-Bold", "Italic": "Times-Italic"}
+GRADIENT = (
+    "<</PatternType 2/Shading<</ShadingType 2/ColorSpace/DeviceRGB/Coords[0 0 600 0]"
+    "/Function<</FunctionType 2/Domain[0 1]/N 1/C0[1 0 0]/C1[0 0 1]>>>>>>"
+)
 
 
 def width(text, size=10):
@@ -51,13 +56,14 @@ def cells(y, *rows, xs=(60, 200, 300)):
 def write_pdf(path, *pages, annotations=(), trailer=""):
     fonts = "".join(
         f"/{name} <</Type/Font/Subtype/Type1/BaseFont/{base}/Encoding/WinAnsiEncoding>>"
-        for name, base in (("Plain", "Helvetica"), ("Bold", "Helvetica-Bold"))
+        for name, base in FONTS.items()
     )
     kids = " ".join(f"{3 + 2 * at} 0 R" for at in range(len(pages)))
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
     for page in pages:
         objects += [
-            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Resources<</Font<<{fonts}>>>>"
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]"
+            f"/Resources<</Font<<{fonts}>>/Pattern<</Gradient{GRADIENT}>>>>"
             f"/Annots[{' '.join(annotations)}]/Contents {len(objects) + 2} 0 R>>",
             f"<</Length {len(page)}>>\nstream\n{page}\nendstream",
         ]
@@ -359,6 +365,26 @@ def test_what_is_not_shown_or_cannot_be_read_is_left_out_and_named(tmp_path):
         "left out: sideways text on page 1; "
         "left out: characters whose font does not say what they are on page 3",
     )
+
+
+def test_a_gradient_is_not_taken_for_white(read):
+    page = "/Pattern cs /Gradient scn " + put(60, 200, "In colour.") + "55 495 200 20 re f 1 g "
+    assert read(page + put(60, 300, "On colour.")) == ["In colour.", "On colour."]
+
+
+def test_a_ligature_and_an_italic_f_keep_their_letters_and_their_spaces(read):
+    ligature = "(The sta) Tj /Span<</ActualText(ff)>> BDC (H) Tj EMC ( is here.) Tj"
+    italic = put(60, 300, "Half of it is off duty.", font="Italic")
+    assert read(f"BT 60 600 Td /Plain 10 Tf {ligature} ET {italic}") == [
+        "The staff is here.",
+        "Half of it is off duty.",
+    ]
+
+
+@pytest.mark.parametrize("turn", ["0 1 -1 0 700 0", "-1 0 0 -1 600 800", "0 -1 1 0 -300 700"])
+def test_the_rules_of_a_turned_page_are_turned_with_its_text(read, turn):
+    page = lines(60, 200, "Old price.", "New price.") + rule(60, 197, 60 + width("Old price."), 197)
+    assert read(f"{turn} cm {page}") == ["New price."]
 
 
 def test_a_locked_a_damaged_and_an_overlong_pdf_are_named(tmp_path, monkeypatch):

@@ -2,21 +2,25 @@
 
 import re
 import unicodedata
-from bisect import bisect
+from bisect import bisect, insort
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
-from fvstudy.files.pdf.page import SPACE, STRUCK, Box, Shown, Word
+from fvstudy.files.pdf.drawn import UNKNOWN, Box
+from fvstudy.files.pdf.page import SPACE, STRUCK, Shown, Word
 
 RAISED, LOWERED, LEVEL = "\U000f0005", "\U000f0006", "\U000f0007"  # LEVEL ends either
 GUTTER, WIDE_GUTTER = 0.8, 2  # ems; justified text has gaps of the first size, but not in a column
+MISFIT = 0.55  # ems; a word that is further from a baseline is on another line
 BULLET = "[•‣\u2043▪■●○◦·\u2219➢►☐☑☒]"
 NUMBER = r"(?:[-*\u2013\u2014]|\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})[.)])"
 _MARKER = re.compile(rf"{BULLET}|{NUMBER}|\d+(?:\.\d+)+\.")
 _FINISHED = re.compile(rf"[.!?。][\"'\u2019\u201d)\]]*(?:{RAISED}[^{LEVEL}]*{LEVEL})?$")
 _LEFT_TO_RIGHT = re.compile(r"[A-Za-z0-9][A-Za-z0-9.,:%/ -]*[A-Za-z0-9%]|.")
+_FOREIGN = re.compile("[^\0-\u058f]")  # Hebrew is the first script that is read from the right
 _SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹]+")
 
 
@@ -98,27 +102,36 @@ def _ruled_table(inside: dict[Box, list[Word]]) -> Line | None:
 def _fragments(words: Sequence[Word]) -> list[Line]:
     """Join words into fragments of lines, which end at any gap that may be a gutter."""
     every: list[list[Word]] = []
-    within_reach: list[list[Word]] = []
+    # The fragments that may go on, as (baseline, position in `every`, size), in order.
+    ends: list[tuple[float, int, float]] = []
+    largest = max((word.size for word in words), default=0)
     for word in sorted(words, key=lambda word: word.left):
-        within_reach = [run for run in within_reach if word.left < run[-1].right + 4 * run[-1].size]
-        fitting = ((_misfit(run, word), at) for at, run in enumerate(within_reach))
-        misfit, at = min(fitting, default=(1, 0))
-        if misfit < 0.55:
-            within_reach[at].append(word)
+        low, high = (bisect(ends, (word.base + side * MISFIT * largest,)) for side in (-1, 1))
+        ends[low:high] = near = [
+            end
+            for end in ends[low:high]
+            if word.left < (last := every[end[1]][-1]).right + 4 * last.size
+        ]
+        fitting = [(_misfit(every[end[1]], end[0], end[2], word), end[1], end) for end in near]
+        misfit, at, end = min(fitting, default=(1, 0, (0, 0, 0)))
+        if misfit < MISFIT:
+            ends.remove(end)
+            every[at].append(word)
         else:
+            at = len(every)
             every.append([word])
-            within_reach.append(every[-1])
-    return [line for line in map(_line, every) if line.text]
+        last = max(every[at][:-4:-1], key=attrgetter("size"))  # and no superscript
+        insort(ends, (last.base, at, last.size))
+    return [line for line in map(_line, every) if line.text.strip(f" {UNKNOWN}")]
 
 
-def _misfit(run: Sequence[Word], word: Word) -> float:
+def _misfit(run: Sequence[Word], base: float, size: float, word: Word) -> float:
     """Return how far, in ems, a word is from a run's baseline, or 1 if it cannot continue it."""
-    last = max(reversed(run[-3:]), key=lambda word: word.size)
-    if abs(word.base - last.base) > last.size:
+    if abs(word.base - base) > size:
         return 1
-    size, is_marker = max(last.size, word.size), len(run) == 1 and _MARKER.fullmatch(last.text)
+    size, is_marker = max(size, word.size), len(run) == 1 and _MARKER.fullmatch(run[0].text)
     reach = 3 if is_marker and any(map(str.isalpha, word.text)) else GUTTER
-    return abs(word.base - last.base) / size if word.left - run[-1].right < reach * size else 1
+    return abs(word.base - base) / size if word.left - run[-1].right < reach * size else 1
 
 
 def _line(words: Sequence[Word]) -> Line:
@@ -161,12 +174,15 @@ def rows_of(fragments: Sequence[Line]) -> list[list[Line]]:
 def joined(row: Sequence[Line]) -> Line:
     """Return the fragments of a row as one line, in the order in which its script is read."""
     text = " ".join(part.text for part in row)
-    if sum(unicodedata.bidirectional(c) in ("R", "AL") for c in text) > len(text) / 2:
+    kinds = map(unicodedata.bidirectional, _FOREIGN.findall(text))
+    if sum(kind in ("R", "AL") for kind in kinds) > len(text) / 2:
         plain = re.sub(f"[{RAISED}{LOWERED}{LEVEL}]", " ", text)
         text = "".join(reversed(_LEFT_TO_RIGHT.findall(plain))).strip()
     main = max(row, key=lambda part: len(part.text))
     left, right, is_bold = row[0].left, row[-1].right, all(part.is_bold for part in row)
-    return replace(main, text=text, left=left, right=right, is_bold=is_bold, notes=[])
+    return Line(
+        text, left, right, main.base, main.size, is_bold, main.is_field, main.cells, main.height
+    )
 
 
 def _gutters(fragments: Sequence[Line]) -> list[tuple[float, float]]:
@@ -225,9 +241,9 @@ def _columns_around(
             strip, first = narrower, first - 1
         end = _without_what_follows(rows, start, end, strip[1])
         halves = _halves(rows[first:end], strip[1])
-        sides = [list(map(joined, rows_of(half))) for half in halves]
+        sides = list(map(rows_of, halves))
         fewest = 2 if strip[1] - strip[0] >= WIDE_GUTTER * size else 3
-        if min(map(len, sides)) >= fewest and _are_columns(*sides):
+        if min(map(len, sides)) >= fewest and _are_columns(*([*map(joined, s)] for s in sides)):
             return first, end, strip[1]
     return start, start, None
 

@@ -3,20 +3,21 @@
 Positions are in points from the top left corner. Distances are given in ems, the text's size.
 """
 
-import re
 from bisect import bisect
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-Object = dict[str, Any]  # pdfplumber's glyph, shape or annotation
-Box = tuple[float, float, float, float]  # left, top, right, bottom
+from fvstudy.files.pdf.drawn import UNKNOWN, Box, Drawn, Glyph, Shape, box_around, holds
+from fvstudy.search.text import spelled_out
+
+Annotation = dict[str, Any]  # as pdfminer reads it
 
 STRUCK = "\U000f0004"  # holds the place of a struck-out glyph, so that its line stays whole
 SPACE = 0.15  # ems between two glyphs that make a space
 MOST_SHAPES = 2000  # a page with more is a drawing, and the search for tables is quadratic
 HIDDEN_FLAGS, UNSHOWN_FIELD_FLAGS = 2 | 32, 1 << 13 | 1 << 16  # the latter: password, push button
-_BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi$|-mediital|(cm|sf|ec)(ss)?bx|cmb10")
 # TeX draws an accent as a glyph of its own, over the letter that follows.
 ACCENTS = dict(
     zip("`\xb4\u02c6\u02dc¨˚ˇ\xb8", "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", strict=True)
@@ -46,116 +47,109 @@ class Shown(NamedTuple):
     is_scan: bool
 
 
-def upright(page: Any) -> Any:
-    """Return a page, turned if most of its text is sideways, as a wide table's often is."""
-    turns = Counter(map(_turn, page.chars)).most_common(1)
-    if not turns or not turns[0][0]:
-        return page
-    page.close()
-    source = page.page_obj
-    source.rotate = source.attrs["Rotate"] = (source.rotate + turns[0][0]) % 360
-    return type(page)(page.pdf, source, page.page_number)
-
-
-def _turn(glyph: Object) -> int | None:
-    """Return the degrees by which a glyph is turned anticlockwise, or None if it is diagonal."""
-    across, up = glyph["matrix"][:2]
-    if abs(up) <= 0.1 * abs(across):  # OCR follows the slant of a scan
-        return 0 if across > 0 else 180
-    return None if abs(across) > 0.1 * abs(up) else 90 if up > 0 else 270
-
-
-def read_page(page: Any) -> Shown:
+def read_page(page: Drawn, annotations: Sequence[Annotation]) -> Shown:
     """Return what a page shows. Text that is struck out, white or off the page is not in it."""
-    from pdfplumber.utils import extract_words
-
-    shapes = [*page.rects, *page.lines, *page.curves]
-    annotations = [a for a in page.annots if not _entry(a["data"], "F", 0) & HIDDEN_FLAGS]
-    glyphs, losses = _visible(page, shapes)
-    _strike_out(glyphs, shapes, annotations)
-    found = extract_words(glyphs, x_tolerance_ratio=SPACE, extra_attrs=["fontname", "size", "base"])
-    words = [
-        Word(w["text"], w["x0"], w["x1"], w["base"], w["size"], bool(_BOLD.search(w["fontname"])))
-        for w in found
-    ]
-    if fields := list(_fields(annotations, words)):
+    shapes, notes = page.shapes, [a for a in annotations if not _entry(a, "F", 0) & HIDDEN_FLAGS]
+    glyphs, losses = _visible(page)
+    words = _words(_struck_out(glyphs, [*_strokes(shapes), *_reviewers_strokes(notes, page)]))
+    if fields := list(_fields(notes, page, words)):
         words = [*(word for word in words if word.text.strip("_")), *fields]
     is_drawing = len(shapes) > MOST_SHAPES
     if not is_drawing:
         words = _with_fractions([*words, *_drawn_markers(shapes, words)], shapes)
-    grids = [] if is_drawing or not shapes else [table.cells for table in page.find_tables()]
     # A scan may have a stamp or a page number as text.
-    is_covered = any(i["width"] * i["height"] > page.width * page.height / 2 for i in page.images)
-    return Shown(words, grids, losses, not words or (is_covered and len(words) < 10))
+    areas = ((right - left) * (bottom - top) for left, top, right, bottom in page.pictures)
+    is_scan = not words or (
+        len(words) < 10 and max(areas, default=0) > page.width * page.height / 2
+    )
+    return Shown(words, [] if is_drawing else _grids(shapes), losses, is_scan)
 
 
-def _visible(page: Any, shapes: Sequence[Object]) -> tuple[list[Object], list[str]]:
-    """Return the glyphs that can be seen and read, with their baselines, and what was lost."""
-    painted = [s for s in shapes if s["fill"] and not _is_white(s)][-MOST_SHAPES:] + page.images
-    glyphs, losses, drawn = list[Object](), dict[str, None](), dict[tuple[str, int, int], float]()
-    for glyph in page.chars:
-        x, y = _centre(glyph)
-        if not _holds(page.bbox, x, y) or glyph["size"] <= 0:
+def _visible(page: Drawn) -> tuple[list[Glyph], list[str]]:
+    """Return the glyphs that can be seen and read, and what was lost."""
+    glyphs, losses = list[Glyph](), dict[str, None]()
+    for glyph in page.glyphs:
+        left, right, base, text, style = glyph
+        if not (0 <= left + right <= 2 * page.width and 0 <= base - style.size / 3 <= page.height):
             continue
-        if _turn(glyph) != 0:
-            loss = "sideways text"
-        elif _is_white(glyph) and not any(_holds(_box(shape), x, y) for shape in painted):
-            loss = "white text"
-        else:
-            loss = ""
-        if loss:
-            losses |= {loss: None} if glyph["text"].strip() else {}
-            continue
-        if glyph["text"] == "(cid:127)":  # a bullet in the standard fonts, which pdfminer lacks
-            glyph["text"] = "•"
-        elif glyph["text"].startswith("(cid:") or not glyph["text"].strip("\0"):
-            losses["characters whose font does not say what they are"] = None
-            glyph["text"] = "\ufffd"
-        # A bitmap font may give any size, so its glyphs' width is the better guide.
-        size = glyph["size"] if glyph["size"] > glyph["width"] / 3 else 10
-        base = glyph["bottom"] + glyph["y0"] - glyph["matrix"][5]
-        # The matrix leaves out a text rise, which puts a glyph's foot above it, or far below.
-        below = (glyph["bottom"] - base) / size
-        base = glyph["bottom"] - 0.2 * size if below < -0.02 or 0.42 < below < 0.85 else base
-        # Some programs make text bold by drawing it again, a little to the side.
-        keys = [(glyph["text"], round(base / 3), round(x) + step) for step in (0, -1, 1)]
-        if not any(abs(drawn.get(key, -9) - x) < 0.08 * size for key in keys):
-            drawn[keys[0]] = x
-            text = glyph["text"].translate(_SYMBOLS)
-            if glyphs and glyphs[-1]["text"] in ACCENTS and abs(_centre(glyphs[-1])[0] - x) < 1.5:
-                text = text.replace("\u0131", "i") + ACCENTS[glyphs.pop()["text"]]
-            glyphs.append(glyph | {"text": text, "size": round(size, 1), "base": round(base, 1)})
+        if style.turn != page.turn:
+            losses["sideways text"] = None
+        elif style.is_white and not page.is_on_colour(glyph):
+            losses["white text"] = None
+        elif right > left or style.size:
+            if UNKNOWN in text:
+                losses["characters whose font does not say what they are"] = None
+            if 3 * style.size <= right - left:  # a bitmap font may give any size
+                glyph = glyph._replace(style=style._replace(size=10))
+            if glyphs and glyphs[-1].text in ACCENTS and abs(_x(glyphs[-1]) - _x(glyph)) < 1.5:
+                glyph = glyph._replace(
+                    text=text.replace("\u0131", "i") + ACCENTS[glyphs.pop().text]
+                )
+            glyphs.append(glyph)
     return glyphs, list(losses)
 
 
-def _is_white(thing: Object) -> bool:
-    colour = thing.get("non_stroking_color")
-    if not isinstance(colour, tuple):
-        colour = (colour,)
-    # In a spot colour, a lone 1 is full ink.
-    return colour in ((1, 1, 1), (0, 0, 0, 0)) or (
-        colour == (1,) and thing.get("ncs", "DeviceGray") == "DeviceGray"
-    )
+def _x(thing: Glyph | Shape) -> float:
+    return (thing.left + thing.right) / 2
 
 
-def _box(thing: Object) -> Box:
-    return thing["x0"], thing["top"], thing["x1"], thing["bottom"]
+def _words(glyphs: Sequence[Glyph]) -> list[Word]:
+    """Join glyphs into words. What is drawn again a little to the side, to seem bold, is one."""
+    words, drawn = list[Word](), dict[tuple[str, int], list[float]]()
+    for (style, base), run in groupby(glyphs, lambda glyph: (glyph.style, round(glyph.base, 1))):
+        near = 0.08 * style.size
+        for letters, left, right in _spaced(sorted(run), SPACE * style.size, near):
+            text = letters if letters.isascii() else _mended(letters)
+            lefts = drawn.setdefault((text, round(base / 3)), [])
+            if text and not any(abs(left - other) < near for other in lefts):
+                lefts.append(left)
+                words.append(Word(text, left, right, base, style.size, style.is_bold))
+    return words
 
 
-def _centre(thing: Object) -> tuple[float, float]:
-    return (thing["x0"] + thing["x1"]) / 2, (thing["top"] + thing["bottom"]) / 2
+def _spaced(run: Sequence[Glyph], space: float, near: float) -> Iterator[tuple[str, float, float]]:
+    """Yield the text, left and right of each word among the glyphs of one font and baseline."""
+    word, start, end, last, last_left = "", 0.0, 0.0, "", 0.0
+    for left, right, _, text, _ in run:
+        if text == last != STRUCK and left - last_left < near:
+            continue
+        if word and left > end + space:
+            yield word, start, end
+            word = ""
+        start, end = (start, max(end, right)) if word else (left, right)
+        word += text
+        last, last_left = text, left
+    yield from [(word, start, end)] if word else []
 
 
-def _holds(box: Box, x: float, y: float) -> bool:
-    return box[0] <= x <= box[2] and box[1] <= y <= box[3]
+def _mended(text: str) -> str:
+    """Return a word with its ligatures spelt out, and with UTF-16's pairs as one character."""
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return "\xad".join(map(spelled_out, text.translate(_SYMBOLS).split("\xad")))
 
 
-def _strokes(shapes: Sequence[Object]) -> list[Box]:
+def _grids(shapes: Sequence[Shape]) -> list[list[Box]]:
+    """Return the cells of each table that the shapes' upright and level sides make."""
+    edges = []
+    for ends in (ends for shape in shapes for ends in pairwise(shape.points)):
+        left, top, right, bottom = box_around(ends)
+        if min(width := right - left, height := bottom - top) < 0.01:
+            sides = {"x0": left, "top": top, "doctop": top, "x1": right, "bottom": bottom}
+            size = {"width": width, "height": height, "orientation": "hv"[width < height]}
+            edges.append({"object_type": "line", **sides, **size})
+    if len({edge["orientation"] for edge in edges}) < 2:
+        return []
+    from pdfplumber.table import TableFinder
+
+    return [table.cells for table in TableFinder(SimpleNamespace(edges=edges)).tables]
+
+
+def _strokes(shapes: Sequence[Shape]) -> list[Box]:
     """Return the shapes that are thin and horizontal."""
-    return [_box(s) for s in shapes if s["height"] < 2.5 and s["width"] > max(s["height"], 2)]
+    return [s[:4] for s in shapes if s.height < 2.5 and s.width > max(s.height, 2)]
 
 
-def _with_fractions(words: list[Word], shapes: Sequence[Object]) -> list[Word]:
+def _with_fractions(words: list[Word], shapes: Sequence[Shape]) -> list[Word]:
     """Return words with each fraction that is stacked within a line written as one word, 1/2."""
     for left, top, right, _ in (box for box in _strokes(shapes) if box[2] - box[0] < 60):
         near = [word for word in words if abs(word.base - top) < 1.4 * word.size]
@@ -179,32 +173,37 @@ def _with_fractions(words: list[Word], shapes: Sequence[Object]) -> list[Word]:
     return words
 
 
-def _strike_out(
-    glyphs: Sequence[Object], shapes: Sequence[Object], annotations: Sequence[Object]
-) -> None:
-    """Replace the glyphs that a drawn line or a reviewer's annotation strikes out."""
-    strokes = _strokes(shapes)
-    for note in (a for a in annotations if _entry(a["data"], "Subtype") == "StrikeOut"):
-        corners = _entry(note["data"], "QuadPoints", [])
-        for at in range(0, len(corners) - 7, 8):
-            xs, ys = corners[at : at + 8 : 2], corners[at + 1 : at + 8 : 2]
-            y = note["bottom"] + note["y0"] - sum(ys) / 4
-            strokes.append((min(xs), y, max(xs), y))
-        strokes += [] if corners else [_box(note)]
-    ordered = sorted(glyphs, key=lambda glyph: glyph["base"])
-    bases = [glyph["base"] for glyph in ordered]
+def _reviewers_strokes(annotations: Sequence[Annotation], page: Drawn) -> Iterator[Box]:
+    """Yield the boxes that a reviewer has struck out."""
+    for note in (a for a in annotations if _entry(a, "Subtype") == "StrikeOut"):
+        corners = _entry(note, "QuadPoints", [])
+        quads = [corners[at : at + 8] for at in range(0, len(corners) - 7, 8)]
+        yield from (_box(numbers, page) for numbers in quads or [_entry(note, "Rect")] if numbers)
+
+
+def _box(numbers: Sequence[float], page: Drawn) -> Box:
+    """Return the box on a page around an annotation's points, given as x, y, x, y..."""
+    return box_around(list(map(page.matrix.on_point, numbers[::2], numbers[1::2])))
+
+
+def _struck_out(glyphs: list[Glyph], strokes: Sequence[Box]) -> list[Glyph]:
+    """Return the glyphs, with STRUCK for each that a stroke goes through."""
+    bases = [glyph.base for glyph in glyphs] if strokes else []
+    order, struck = sorted(range(len(bases)), key=bases.__getitem__), list(glyphs)
+    bases.sort()
     for left, top, right, bottom in strokes:
         y = (top + bottom) / 2
-        crossed = [
-            glyph
-            for glyph in ordered[bisect(bases, y) : bisect(bases, y + 15)]
-            if 0.12 < (glyph["base"] - y) / glyph["size"] < 0.55
-            and left < _centre(glyph)[0] < right
-        ]
+        crossed = {
+            at: glyph
+            for at in order[bisect(bases, y) : bisect(bases, y + 15)]
+            if 0.12 < ((glyph := glyphs[at]).base - y) / glyph.style.size < 0.55
+            and left < _x(glyph) < right
+        }
         # A chart's grid line also crosses text, but runs far past it.
-        if sum(glyph["width"] for glyph in crossed) > (right - left) / 2:
-            for glyph in (glyph for glyph in crossed if glyph["text"].strip()):
-                glyph["text"] = STRUCK
+        if sum(glyph.right - glyph.left for glyph in crossed.values()) > 0.4 * (right - left):
+            for at, glyph in crossed.items():
+                struck[at] = glyph._replace(text=STRUCK)
+    return struck
 
 
 def _entry(field: Any, key: str, default: Any = None) -> Any:
@@ -236,7 +235,7 @@ def _decoded(value: Any) -> Any:
     return value
 
 
-def _value(field: Object) -> str:
+def _value(field: Annotation) -> str:
     """Return the text that a form's field, or a note typed onto the page, shows."""
     if _entry(field, "Subtype") == "FreeText":
         return _entry(field, "Contents", "")
@@ -250,11 +249,13 @@ def _value(field: Object) -> str:
     return ", ".join(shown.get(one, one) for one in values if isinstance(one, str))
 
 
-def _fields(annotations: Sequence[Object], words: Sequence[Word]) -> Iterator[Word]:
+def _fields(
+    annotations: Sequence[Annotation], page: Drawn, words: Sequence[Word]
+) -> Iterator[Word]:
     """Yield each field's value as a word, on the baseline of the nearest text beside it."""
     for field in annotations:
-        if text := " ".join(_value(field["data"]).split()):
-            left, top, right, bottom = _box(field)
+        if (text := " ".join(_value(field).split())) and (corners := _entry(field, "Rect")):
+            left, top, right, bottom = _box(corners, page)
             label = min(
                 (word for word in words if top < word.base - word.size / 3 < bottom),
                 key=lambda word: min(abs(word.right - left), abs(word.left - right)),
@@ -266,22 +267,23 @@ def _fields(annotations: Sequence[Object], words: Sequence[Word]) -> Iterator[Wo
             yield Word(text, left, right, base, size, is_field=text not in "☐☒")
 
 
-def _drawn_markers(shapes: Sequence[Object], words: Sequence[Word]) -> list[Word]:
+def _drawn_markers(shapes: Sequence[Shape], words: Sequence[Word]) -> list[Word]:
     """Return a word for each bullet or check box that is drawn as a shape before a text."""
-    small = [s for s in shapes if 2 < s["width"] < 16 and 2 < s["height"] < 16]
+    small = [s for s in shapes if 2 < s.width < 16 and 2 < s.height < 16]
     markers: dict[Word, Word] = {}
-    for shape in (s for s in small if 0.9 < s["width"] / s["height"] < 1.1):
-        x, y = _centre(shape)
-        level = [w for w in words if 0 < w.base - y < 0.7 * w.size and w.right > shape["x0"]]
+    for shape in (s for s in small if 0.9 < s.width / s.height < 1.1):
+        x, y = _x(shape), (shape.top + shape.bottom) / 2
+        level = [w for w in words if 0 < w.base - y < 0.7 * w.size and w.right > shape.left]
         after = min(level, key=lambda word: word.left, default=None)
-        if after is None or not shape["x1"] < after.left < shape["x1"] + 2 * after.size:
+        if after is None or not shape.right < after.left < shape.right + 2 * after.size:
             continue
-        if shape["width"] < 0.5 * after.size:
-            markers.setdefault(after, after._replace(text="•", left=shape["x0"], right=x))
-        elif shape["stroke"] and (not shape["fill"] or _is_white(shape)):
+        if shape.width < 0.5 * after.size:
+            markers.setdefault(after, after._replace(text="•", left=shape.left, right=x))
+        elif shape.is_outline:
             is_ticked = any(
-                _holds(_box(shape), *_centre(tick)) and len(tick["pts"]) < 4 for tick in small
+                holds(shape, _x(tick), (tick.top + tick.bottom) / 2) and len(tick.points) < 4
+                for tick in small
             )
             text = "☒" if is_ticked else "☐"
-            markers[after] = after._replace(text=text, left=shape["x0"], right=shape["x1"])
+            markers[after] = after._replace(text=text, left=shape.left, right=shape.right)
     return list(markers.values())
