@@ -1,11 +1,15 @@
 """Speeds up an encoder's forward pass without changing its outputs."""
 
+from functools import lru_cache
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
-from transformers.models.deberta_v2.modeling_deberta_v2 import DisentangledSelfAttention
+from transformers.models.deberta_v2.modeling_deberta_v2 import (
+    DisentangledSelfAttention,
+    make_log_bucket_position,
+)
 
 BERT_LIKE = ("bert", "roberta", "deberta-v2")
 
@@ -23,12 +27,32 @@ def take_shortcuts(model: Any) -> None:
     for module in model.modules():
         if isinstance(module, DisentangledSelfAttention) and _is_as_in_v3(module):
             module.__class__ = FusedDisentangledAttention
+            # The fused attention has its own positions, so the encoder need not compute any.
+            model.base_model.encoder.get_rel_pos = lambda *_: None
 
 
 def _is_as_in_v3(attention: Any) -> bool:
     """Return whether an attention module is configured as in DeBERTa-v3."""
     has_both = attention.relative_attention and set(attention.pos_att_type) == {"c2p", "p2c"}
     return has_both and attention.share_att_key
+
+
+@lru_cache(maxsize=1024)
+@torch.inference_mode(False)  # as a later training may get the cached tensors
+def _positions(length: int, buckets: int, farthest: int, device: torch.device) -> list[Tensor]:
+    """Return the rows of DeBERTa's table of positions that a text of `length` tokens uses.
+
+    Also return the place among those rows of each relative distance, from a query to a key and
+    from a key to a query. They are found on the CPU and cached, so that no layer waits for a GPU.
+    """
+    # Every distance from last-to-first to first-to-last, and one extra for the skewed view.
+    distances = torch.arange(length - 1, -length - 1, -1).clamp(min=1 - length)
+    if buckets > 0:
+        distances = make_log_bucket_position(distances, buckets, farthest).long()
+    middle = buckets if buckets > 0 else farthest
+    used, rows = (middle + distances).clamp(0, 2 * middle - 1).unique(True, True)
+    together = torch.cat([used, rows, rows.flip(0).roll(-1)]).to(device)
+    return list(together.split([len(used), len(rows), len(rows)]))
 
 
 class FusedDisentangledAttention(DisentangledSelfAttention):
@@ -44,10 +68,9 @@ class FusedDisentangledAttention(DisentangledSelfAttention):
             return super().forward(states, mask, show, **named)
         heads, table = self.num_attention_heads, self.pos_dropout(named["rel_embeddings"])
         length, scale = states.shape[1], (3 * self.attention_head_size) ** -0.5
-        buckets = named["relative_pos"].view(length, length)
-        # Every distance from last-to-first to first-to-last, and one extra for the skewed view.
-        distances = torch.cat([buckets[:, 0].flip(0), buckets[0, 1:], buckets[0, -1:]])
-        used, rows = (len(table) // 2 + distances).clamp(0, len(table) - 1).unique(True, True)
+        used, from_queries, from_keys = _positions(
+            length, self.position_buckets, self.max_relative_positions, states.device
+        )
 
         def by_head(vectors: Tensor) -> Tensor:
             return vectors.unflatten(-1, (heads, -1)).movedim(-2, 0).contiguous()
@@ -59,11 +82,11 @@ class FusedDisentangledAttention(DisentangledSelfAttention):
             return sheared.unflatten(-1, (length, -1))[..., :length]
 
         query, key = by_head(self.query_proj(states)), by_head(self.key_proj(states))
-        to_keys = by_distance(query, self.key_proj(table[used])[rows])
-        to_queries = by_distance(key, self.query_proj(table[used])[rows.flip(0).roll(-1)])
+        to_keys = by_distance(query, self.key_proj(table[used])[from_queries])
+        to_queries = by_distance(key, self.query_proj(table[used])[from_keys])
         bias = (to_keys + to_queries.mT).contiguous()
         is_padding = mask.amax(2) == 0
-        if is_padding.any():
+        if not bias.is_cpu or is_padding.any():  # asking a GPU would mean waiting for it
             bias.masked_fill_(is_padding, torch.finfo(bias.dtype).min)
         value = by_head(self.value_proj(states))
         dropout = self.dropout.p if self.training else 0.0
