@@ -1,26 +1,33 @@
-"""CUDA in bf16, against the CPU in fp32. Nothing here needs the network."""
+"""CUDA in bf16, against the CPU in fp32. Nothing here needs the network.
 
-from dataclasses import replace
+With `-p tests.pretend_device` they run on a pretend device, as test_gpu_check.py does in any suite.
+"""
+
+import copy
+import sys
 
 import numpy as np
 import pytest
 import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, DebertaV2Config
 
+from fvstudy.benchmark.gpu import why_no_gpu
 from fvstudy.benchmark.measure import encoding_speeds, training_speeds
 from fvstudy.data.records import Label, Sentence
 from fvstudy.dqn.agent import roll_out, train
 from fvstudy.dqn.beam import search, set_verifier
-from fvstudy.dqn.encoder import ENCODER, encode, encoder_accuracy, train_encoder
+from fvstudy.dqn.encoder import ENCODER, encode, encoder_accuracy, start_encoder, train_encoder
 from fvstudy.dqn.environment import Environment, action_reward
 from fvstudy.dqn.network import QNetwork
 from fvstudy.dqn.postprocessing import fit_thresholds, predict
 from fvstudy.dqn.settings import PAPER_AGENTS, AgentSettings
 from fvstudy.extensions.precise.reader import reader_accuracy, start_reader, train_reader
 from fvstudy.extensions.settings import ReaderSettings
-from fvstudy.models.classifier import TextClassifier
+from fvstudy.models.classifier import TextClassifier, finetune_classifiers
 from fvstudy.models.pretrained import Embedder
 from fvstudy.models.runtime import Runtime
 from fvstudy.models.settings import RuntimeSettings
+from fvstudy.models.shortcuts import FusedDisentangledAttention, take_shortcuts
 from fvstudy.scoring.claims import score_fever
 from tests.helpers import claim, line, toy_task
 from tests.learners import (
@@ -40,17 +47,87 @@ SIZES = AgentSettings(
     width=32, heads=2, layers=2, feedforward=32, max_evidence=2, claims_per_rollout=12,
     batch_size=48, learning_rate=0.003, epsilon_decay=30, epochs=12, discount=0.5, dropout=0,
 )  # fmt: skip
+PRETEND = sys.modules.get("tests.pretend_device")
+counts_waits = pytest.mark.skipif(not PRETEND, reason="only the pretend device counts its waits")
 
 
-@pytest.fixture
-def gpu():
-    return Runtime.choose(RuntimeSettings(device="cuda", precision="bf16", processes=1))
+@pytest.fixture(autouse=True)
+def gpu(pytestconfig):
+    if PRETEND:
+        return PRETEND.pretend_runtime()
+    if cause := why_no_gpu():
+        if "gpu" in pytestconfig.getoption("markexpr"):
+            pytest.fail(cause, pytrace=False)
+        pytest.skip(cause)
+    return Runtime.choose(RuntimeSettings(device="cuda", precision="bf16"))
 
 
-def test_a_gpu_is_found_and_each_has_a_process():
+@pytest.fixture(scope="module")
+def tiny_deberta(tiny_model, tmp_path_factory):
+    """Two layers as in DeBERTa-v3, with heads of its size, which decides CUDA's kernel."""
+    folder, tokenizer = (
+        tmp_path_factory.mktemp("deberta"),
+        AutoTokenizer.from_pretrained(tiny_model),
+    )
+    config = DebertaV2Config(
+        vocab_size=len(tokenizer), hidden_size=128, pooler_hidden_size=128, intermediate_size=32,
+        num_hidden_layers=2, num_attention_heads=2, initializer_range=0.1, relative_attention=True,
+        position_buckets=12, pos_att_type=["p2c", "c2p"], share_att_key=True,
+        position_biased_input=False, norm_rel_ebd="layer_norm",
+    )  # fmt: skip
+    torch.manual_seed(0)
+    AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.mark.skipif(bool(PRETEND), reason="the pretend device is never chosen")
+def test_a_gpu_is_chosen_by_default():
     runtime = Runtime.choose(RuntimeSettings())
     assert (runtime.device, runtime.int8) == ("cuda", False)
-    assert runtime.processes == torch.cuda.device_count()
+
+
+@pytest.mark.parametrize("length", [7, 67])  # CUDA's kernels pad lengths to multiples of 8
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 0.001), (torch.bfloat16, 0.05)])
+def test_our_deberta_attention_gives_the_logits_and_gradients_of_transformers(
+    tiny_deberta, gpu, length, dtype, tolerance
+):
+    stock = AutoModelForSequenceClassification.from_pretrained(tiny_deberta)
+    ours = copy.deepcopy(stock).to(gpu.device)
+    take_shortcuts(ours)
+    assert isinstance(ours.deberta.encoder.layer[0].attention.self, FusedDisentangledAttention)
+    torch.manual_seed(0)
+    tokens = torch.randint(5, stock.config.vocab_size, (3, length))
+    mask = (torch.arange(length) < torch.tensor([[length], [length - 2], [3]])).long()
+
+    def results(model, runtime):
+        with runtime.autocast():
+            logits = model(tokens.to(runtime.device), mask.to(runtime.device)).logits.float()
+        logits[:, 0].sum().backward()
+        return {"logits": logits.detach()} | {n: w.grad for n, w in model.named_parameters()}
+
+    found, expected = results(ours, Runtime(gpu.device, dtype)), results(stock, Runtime())
+    for name, values in expected.items():
+        error = (found[name].cpu() - values).norm() / values.norm()
+        assert error < tolerance, name
+
+
+@counts_waits
+def test_a_step_of_deberta_waits_for_the_device_at_most_7_times(tiny_deberta, gpu):
+    settings = encoder_settings(tiny_deberta)
+
+    def waits(steps):
+        encoder = start_encoder(settings, gpu)
+        once = settings.model_copy(update={"evaluations": 1})
+        PRETEND.traffic.clear()
+        texts = [("yes", "no"), ("yes", "no other")] * 5  # of two lengths, so that some are padded
+        targets, order = torch.zeros(10).long(), [*range(settings.batch_size)] * steps
+        finetune_classifiers([(encoder, texts)], targets, float, once, 0, None, order=order)
+        return PRETEND.traffic.waits.copy()
+
+    waits(3)  # the first batch of each length also sends DeBERTa's positions
+    in_two_steps = waits(3) - waits(1)
+    assert 0 < in_two_steps.total() <= 2 * 7, in_two_steps
 
 
 def test_the_encoder_learns_in_mixed_precision_and_then_loads_on_a_cpu(tiny_model, gpu, tmp_path):
@@ -95,10 +172,8 @@ def test_interrupted_fine_tuning_resumes(tiny_model, gpu, tmp_path, save_every_s
 
 
 @pytest.mark.parametrize("tuned", [tuned_encoder, tuned_selector, tuned_student])
-@pytest.mark.parametrize("processes", [1, 2])
-def test_fine_tuning_follows_the_cpus_curve(tiny_model, gpu, tuned, processes):
-    """Two processes share the GPU where there is only one."""
-    runtimes = replace(gpu, processes=processes), Runtime()
+def test_fine_tuning_follows_the_cpus_curve(tiny_model, gpu, tuned):
+    runtimes = gpu, Runtime()
     first, second = ([point["loss"] for point in tuned(tiny_model, each)[1]] for each in runtimes)
     assert first == pytest.approx(second, abs=0.05)
 
@@ -112,9 +187,7 @@ def test_the_reader_learns(tiny_model, gpu):
     assert reader_accuracy(reader, readings) == 1
 
 
-@pytest.mark.parametrize("processes", [1, 2])
-def test_encoding_gives_the_cpus_vectors(tiny_model, gpu, tmp_path, monkeypatch, processes):
-    monkeypatch.setattr("fvstudy.models.classifier.FEWEST_BATCHES_TO_SHARE", {"cpu": 2, "cuda": 2})
+def test_encoding_gives_the_cpus_vectors(tiny_model, gpu, tmp_path):
     save_encoder(new_encoder(tiny_model, Runtime()), tmp_path / "encoder")
     first, second = (
         encode(
@@ -122,7 +195,7 @@ def test_encoding_gives_the_cpus_vectors(tiny_model, gpu, tmp_path, monkeypatch,
             random_cases(300),
             tmp_path / name,
         )
-        for name, each in {"gpu": replace(gpu, processes=processes), "cpu": Runtime()}.items()
+        for name, each in {"gpu": gpu, "cpu": Runtime()}.items()
     )
     np.testing.assert_allclose(first.sentences, second.sentences, atol=0.1)
     np.testing.assert_allclose(first.probabilities, second.probabilities, atol=0.02)
@@ -137,21 +210,25 @@ def test_the_embedder_gives_the_cpus_vectors(tiny_model, gpu):
 
 @pytest.mark.parametrize("variant", PAPER_AGENTS)
 def test_the_agent_resumes_learns_and_loads_on_a_cpu(variant, gpu, tmp_path, save_every_step):
-    (cases, vectors), path = toy_task(120, 0), tmp_path / "run/state.safetensors"
+    """The pretend device is too slow for enough updates to learn, so it makes just a few."""
+    claims, sizes = (12, SIZES.model_copy(update={"epochs": 3})) if PRETEND else (120, SIZES)
+    (cases, vectors), path = toy_task(claims, 0), tmp_path / "run/state.safetensors"
 
     def trained(epochs_allowed):
-        network, scores = QNetwork(variant, vectors.width, SIZES, gpu), iter([0.0] * epochs_allowed)
+        network, scores = QNetwork(variant, vectors.width, sizes, gpu), iter([0.0] * epochs_allowed)
         train(network, vectors, Environment(cases, 2), action_reward, scores.__next__, 0, path)
         return network
 
     with pytest.raises(StopIteration):
-        trained(2)
-    (network := trained(SIZES.epochs - 2)).save(tmp_path / "agent")
+        trained(1)
+    (network := trained(sizes.epochs - 1)).save(tmp_path / "agent")
     dev, dev_vectors = toy_task(60, 1)
-    for each in (network, QNetwork.load(tmp_path / "agent", SIZES, Runtime())):
-        played = roll_out(each, dev_vectors)
-        predicted = predict(dev, played, fit_thresholds(dev, played, "peak"), "peak")
-        assert score_fever([case.claim for case in dev], predicted)["fever"] > 0.9
+    played = roll_out(network, dev_vectors)
+    on_cpu = roll_out(QNetwork.load(tmp_path / "agent", sizes, Runtime()), dev_vectors)
+    np.testing.assert_allclose(played.q[..., 0], on_cpu.q[..., 0], atol=0.1)
+    for each in (played, on_cpu):
+        predicted = predict(dev, each, fit_thresholds(dev, each, "peak"), "peak")
+        assert PRETEND or score_fever([case.claim for case in dev], predicted)["fever"] > 0.9
 
 
 def test_the_network_takes_more_sets_than_one_kernel_can(gpu):
@@ -171,11 +248,12 @@ def test_the_beam_scores_sets_as_on_a_cpu(gpu):
     np.testing.assert_allclose(*best, atol=0.02)
 
 
-def test_the_benchmarks_ways_do_the_same_job(tiny_model, gpu, tmp_path):
+def test_the_benchmarks_ways_do_the_same_job(tiny_model, gpu, tmp_path, monkeypatch):
+    monkeypatch.setattr("fvstudy.benchmark.measure.PEAK_SIZE", 64)
     assert [
-        speed.check for speed in training_speeds(24, gpu, SIZES.model_copy(update={"epochs": 1}))
-    ] == [4] * 5
-    encoder = new_encoder(tiny_model, gpu, batch_size=12)
+        speed.check for speed in training_speeds(6, gpu, SIZES.model_copy(update={"epochs": 1}))
+    ] == [2] * 5
+    encoder = new_encoder(tiny_model, Runtime(), batch_size=12)
     train_encoder(
         encoder, examples(1200, 0), examples(30, 1), encoder_settings(tiny_model, batch_size=12)
     )

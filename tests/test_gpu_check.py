@@ -1,9 +1,11 @@
 """`make gpu-check` on a CPU, with tiny models. No time is asserted."""
 
 import csv
+import re
 import sys
 
 import pytest
+import torch
 from ruamel.yaml import YAML
 
 from fvstudy.benchmark import gpu
@@ -12,7 +14,9 @@ from fvstudy.errors import StudyError
 from fvstudy.models.runtime import Runtime
 from fvstudy.models.training import Checkpoint
 from fvstudy.settings import Settings
+from tests.bare import link_packages, run_bare
 from tests.helpers import ROOT
+from tests.installed import shell
 from tests.learners import encoder_settings
 
 PAPER = ROOT / "profiles/paper/params.yaml"
@@ -56,3 +60,39 @@ def test_the_check_fails_where_training_starts_anew(tiny_model, monkeypatch):
     monkeypatch.setattr(Checkpoint, "restore", lambda _: (0, []))
     with pytest.raises(StudyError, match="took 5 steps, not 3"):
         gpu.kill_and_resume(encoder_settings(tiny_model), Runtime())
+
+
+@pytest.mark.slow
+def test_the_gpu_tests_pass_on_a_pretend_device_on_a_bare_node(tmp_path):
+    site = link_packages(tmp_path / "site", "pytest", "scipy", "psutil")
+    plugins = "-p", "tests.pretend_device", "-p", "no:cacheprovider"
+    tests = "-m", "gpu", "tests/test_gpu.py", f"--basetemp={tmp_path / 'tests'}"
+    done = run_bare(site, ROOT, "-m", "pytest", *plugins, *tests)
+    assert done.returncode == 0, done.stdout[-6000:]
+    assert re.search(r"\d+ passed, 1 skipped", done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "error", "cause"),
+    [
+        (None, "", "was built without CUDA"),
+        ("13.0", "The NVIDIA driver on your system is too old (found version 12020).",
+         "the NVIDIA driver is too old for torch .*, which needs CUDA 13.0; update"),
+        ("13.0", "Found no NVIDIA driver on your system.", "finds no GPU: Found no NVIDIA driver"),
+    ],
+)  # fmt: skip
+def test_a_missing_gpu_is_explained(monkeypatch, cuda, error, cause):
+    def start_cuda():
+        raise RuntimeError(error)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "init", start_cuda)
+    monkeypatch.setattr(torch.version, "cuda", cuda)
+    assert re.search(cause, gpu.why_no_gpu())
+
+
+@pytest.mark.slow
+def test_the_gpu_tests_fail_if_they_are_asked_for_and_find_no_gpu():
+    command = "python -m pytest -p no:cacheprovider -m gpu tests/test_gpu.py -k chosen"
+    output = shell(ROOT, command, succeeds=False, CUDA_VISIBLE_DEVICES="")
+    assert re.search("built without CUDA|finds no GPU|driver is too old", output)

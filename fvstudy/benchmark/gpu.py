@@ -8,7 +8,6 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter
@@ -38,6 +37,25 @@ Figures = dict[str, Any]
 
 class _Measured(Exception):
     """Raised to end a workload's loop once enough steps are timed."""
+
+
+def why_no_gpu() -> str:
+    """Return why torch cannot use an NVIDIA GPU here, and the fix, or "" if it can."""
+    if torch.cuda.is_available():
+        return ""
+    if torch.version.cuda is None:
+        return f"torch {torch.__version__} was built without CUDA; install a build that has it"
+    try:
+        torch.cuda.init()
+    except RuntimeError as error:
+        if "too old" in str(error) or "driver version is insufficient" in str(error):
+            return (
+                f"the NVIDIA driver is too old for torch {torch.__version__}, which needs CUDA "
+                f"{torch.version.cuda}; update the driver, or install a torch that was built for "
+                "the CUDA version that nvidia-smi shows"
+            )
+        return f"torch finds no GPU: {error}"
+    return "torch finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"
 
 
 def measure(workload: Workload, runtime: Runtime, steps: int, seconds: float) -> Figures:
@@ -137,7 +155,7 @@ def main() -> None:
         for model in {one.model for one in workloads(settings) if one.stage != "agent"}:
             load_pretrained(AutoModel, model, Runtime())
         return
-    runtime, rows = replace(study.runtime(), processes=1), []
+    runtime, rows = study.runtime(), []
     for row in check(settings, runtime, arguments.steps, arguments.seconds):
         rows.append(row)
         print("{stage} ({model}): {peak_gb} GB, {hours} hours".format(**row), flush=True)
