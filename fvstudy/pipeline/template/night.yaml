@@ -1,0 +1,1 @@
+../../../profiles/night/params.yaml
