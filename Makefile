@@ -1,12 +1,13 @@
 PROFILE ?= sample
 DATA ?=
 JOBS ?=
-MODELS ?= downloads/models
+MODELS ?=
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
 VENV := $(CURDIR)/.venv
 READY := .venv/.ready
 PLACE = --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)")
+CACHE = $(if $(MODELS),HF_HOME="$(MODELS)")
 RUN = .venv/bin/fvstudy run $(PLACE) $(if $(JOBS),--jobs "$(JOBS)")
 # The lock is of the CPU build for Linux on x86. Elsewhere the solver chooses within our bounds.
 LOCKED := $(and $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(if $(shell command -v nvidia-smi),,yes))
@@ -54,11 +55,11 @@ scale: ready
 	.venv/bin/python -m fvstudy.benchmark.scale
 
 gpu-prepare: $(READY)
-	HF_HOME="$(MODELS)" .venv/bin/python -m fvstudy.benchmark.gpu paper --download
+	$(CACHE) .venv/bin/python -m fvstudy.benchmark.gpu paper --download
 
 gpu-check: $(READY)
 	.venv/bin/python -m pytest -m gpu tests/test_gpu.py
-	HF_HOME="$(MODELS)" HF_HUB_OFFLINE=1 .venv/bin/python -m fvstudy.benchmark.gpu paper
+	$(CACHE) HF_HUB_OFFLINE=1 .venv/bin/python -m fvstudy.benchmark.gpu paper
 
 test: lint browser slurm
 	.venv/bin/python -m pytest -n 2 --dist loadgroup

@@ -171,7 +171,7 @@ def _parser() -> argparse.ArgumentParser:
     export.set_defaults(module="fvstudy.tools.export")
     for command in (run, rescore, export):
         command.add_argument(
-            "--profile", default="sample", help="sample (default), quick, cpu or paper"
+            "--profile", default="sample", help="sample (default), quick, cpu, night or paper"
         )
         command.add_argument(
             "--data", type=Path, metavar="DIR", help="the data folder; it is remembered"

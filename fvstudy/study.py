@@ -50,6 +50,22 @@ def _nearest_settings() -> Path:
     return next(filter(Path.is_file, above), above[0])
 
 
+def find_settings(profile: str) -> Path:
+    """Return the path of a profile's params.yaml, in the study that holds the current folder."""
+    here = Path.cwd()
+    root = next((path for path in (here, *here.parents) if (path / "profiles").is_dir()), None)
+    if root is None:
+        raise StudyError(
+            f"{here} is not in a study: no folder above it has profiles/; "
+            "`fvstudy init DIR` makes one"
+        )
+    profiles = {path.parent.name: path for path in sorted(root.glob("profiles/*/params.yaml"))}
+    profiles = {"sample": root / "params.yaml", **profiles}
+    if profile not in profiles:
+        raise StudyError(f'profile "{profile}" is not one of {", ".join(profiles)}')
+    return profiles[profile]
+
+
 class Study:
     """One profile's settings and folders.
 

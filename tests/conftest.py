@@ -12,15 +12,10 @@ from tests.installed import install
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "gpu: needs CUDA, and is skipped without it")
+    config.addinivalue_line("markers", "gpu: needs CUDA; without it, skipped unless -m asks for it")
     if "PYTEST_XDIST_WORKER" in os.environ:  # a core each, also for the processes that they start
         os.environ["OMP_NUM_THREADS"] = "1"
         torch.set_num_threads(1)
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
-        pytest.skip("torch finds no GPU")
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ from tests.helpers import ROOT
 
 SOURCES = [
     "pyproject.toml", "README.md", "LICENSE", "fvstudy", "notebooks", "dvc.yaml", "params.yaml",
-    "profiles/quick/params.yaml", "profiles/cpu/params.yaml",
+    "profiles/quick/params.yaml", "profiles/cpu/params.yaml", "profiles/night/params.yaml",
     "profiles/paper/params.yaml", ".dvc/config", ".dvc/.gitignore",
     ".dvcignore", ".gitignore",
 ]  # fmt: skip

@@ -91,7 +91,7 @@ def test_a_rate_as_dvc_writes_it_is_a_number(tmp_path):
 def test_an_unknown_profile_is_refused(monkeypatch):
     monkeypatch.chdir(ROOT / "notebooks")
     assert find_settings("cpu") == ROOT / "profiles/cpu/params.yaml"
-    with pytest.raises(StudyError, match='"gpu" is not one of sample, cpu, paper, quick'):
+    with pytest.raises(StudyError, match='"gpu" is not one of sample, cpu, night, paper, quick'):
         find_settings("gpu")
 
 

@@ -1,7 +1,7 @@
 """A profile's costly stages as steps on synthetic input, with its own models and batch sizes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -26,6 +26,7 @@ from fvstudy.settings import Settings
 
 TRAINING_CLAIMS, OTHER_CLAIMS = 145_449, 19_998  # of the whole of FEVER
 PAIRS_A_STEP = 256  # in encoding
+LENGTH_OF_TRAINING = {"examples", "epochs", "evaluations"}  # which no step's cost depends on
 Tick = Callable[[], None]  # called once a step
 
 
@@ -34,6 +35,7 @@ class Workload(NamedTuple):
 
     stage: str
     model: str
+    step: Hashable  # all that decides a step's cost, so that equal steps are timed only once
     steps: int  # in all of the grid's runs
     run: Callable[[Runtime, int, Tick], object]  # runs at least the given number of steps
 
@@ -121,11 +123,14 @@ def workloads(settings: Settings) -> Iterator[Workload]:
     ]  # fmt: skip
     for stage, section, models, budgets in tunings:
         if steps := ceil(budgets * section.examples / section.batch_size):
-            yield Workload(stage, section.model, steps, partial(tune, section, models))
+            step = models, section.model_dump_json(exclude=LENGTH_OF_TRAINING)
+            yield Workload(stage, section.model, step, steps, partial(tune, section, models))
     pairs = (claims + OTHER_CLAIMS) * (settings.retrieve.sentences or CANDIDATES)
     encoding = partial(_encode, settings.finetune)
-    yield Workload("encode", settings.finetune.model, ceil(pairs / PAIRS_A_STEP), encoding)
+    encoder, tokens = settings.finetune.model, settings.finetune.max_tokens
+    yield Workload("encode", encoder, (encoder, tokens), ceil(pairs / PAIRS_A_STEP), encoding)
     updates = agent.epochs * agent.max_evidence * ceil(claims / agent.claims_per_rollout)
     for name in grid.agents:
         training = partial(_train_agent, settings, name)
-        yield Workload("agent", name, updates * len(grid.agent_seeds), training)
+        update = name, encoder, agent.model_dump_json(exclude=LENGTH_OF_TRAINING)
+        yield Workload("agent", name, update, updates * len(grid.agent_seeds), training)

@@ -33,6 +33,7 @@ from fvstudy.pipeline.stages import (
 from fvstudy.settings import DataSettings, Settings
 from fvstudy.storage import MANIFEST, files_in, load_json, replacing
 from fvstudy.study import Study
+from fvstudy.study import find_settings as find_settings
 
 LIBRARY = Path(__file__).resolve().parent.parent
 # In the repository most of these are links to the files at its root; a wheel holds their content.
@@ -43,6 +44,7 @@ COPIES = {
     "dvc.yaml": "pipeline.yaml",
     "profiles/quick/params.yaml": "quick.yaml",
     "profiles/cpu/params.yaml": "cpu.yaml",
+    "profiles/night/params.yaml": "night.yaml",
     "profiles/paper/params.yaml": "paper.yaml",
     ".dvcignore": "dvcignore",
     ".dvc/config": "dvc-config",
@@ -85,7 +87,7 @@ def create_study(folder: Path) -> None:
 def _foreign_outputs(root: Path) -> list[str]:
     """Return the folders that a run would write to and that hold files that are not a study's."""
     marks = {"runs": MANIFEST, "work": "settings-checked"}
-    for profile in ("sample", "quick", "cpu", "paper"):
+    for profile in ("sample", "quick", "cpu", "night", "paper"):
         marks |= {f"models/{profile}": MANIFEST, f"reports/{profile}": "results.csv"}
     return [
         name
@@ -186,22 +188,6 @@ def _remove_setting(section: CommentedMap, name: str) -> None:
     del section[name]
 
 
-def find_settings(profile: str) -> Path:
-    """Return the path of a profile's params.yaml, in the study that holds the current folder."""
-    here = Path.cwd()
-    root = next((path for path in (here, *here.parents) if (path / "profiles").is_dir()), None)
-    if root is None:
-        raise StudyError(
-            f"{here} is not in a study: no folder above it has profiles/; "
-            "`fvstudy init DIR` makes one"
-        )
-    profiles = {path.parent.name: path for path in sorted(root.glob("profiles/*/params.yaml"))}
-    profiles = {"sample": root / "params.yaml", **profiles}
-    if profile not in profiles:
-        raise StudyError(f'profile "{profile}" is not one of {", ".join(profiles)}')
-    return profiles[profile]
-
-
 def take_over(study: Study) -> None:
     """Lock the study, and mend what a run that was killed has left in the profile's folder."""
     claim_study(study.root.resolve())
@@ -233,9 +219,10 @@ def prepare(settings_path: Path, data: Path | None = None) -> Study:
         if data:
             raise StudyError(
                 f"the {study.profile} profile reads {settings.data.folder}, as its data.folder "
-                "says; to give a data folder, use the quick, cpu or paper profile"
+                "says; to give a data folder, use the quick, cpu, night or paper profile"
             )
     elif data:
+        _check_data(data)
         _link(folder, data)
     elif not folder.is_symlink() and not folder.exists():
         (downloads := original_root(study) / "downloads").mkdir(exist_ok=True)
@@ -269,7 +256,7 @@ def note_notebooks(study: Study) -> list[str]:
     return note_code(study, notebooks)
 
 
-def _link(link: Path, data: Path) -> None:
+def _check_data(data: Path) -> None:
     if not data.is_dir():
         raise StudyError(f"the data folder {data} does not exist")
     known, present = FEVER_FOLDERS + FNC_FOLDERS, {path.name for path in data.glob("[!.]*")}
@@ -278,6 +265,9 @@ def _link(link: Path, data: Path) -> None:
             f"{data} is no data folder: it must hold one of {', '.join(known)}, "
             "or be empty to take the downloads"
         )
+
+
+def _link(link: Path, data: Path) -> None:
     if link.is_dir() and not link.is_symlink():
         raise StudyError(f"{link} is a real folder, where a link to {data} must go; move it away")
     link.unlink(missing_ok=True)

@@ -13,7 +13,7 @@ from fvstudy.models.runtime import Runtime
 from fvstudy.models.settings import RuntimeSettings
 from fvstudy.settings import read_section
 
-PROFILES_BEST_FIRST = ("paper", "cpu", "quick", "sample")
+PROFILES_BEST_FIRST = ("paper", "night", "cpu", "quick", "sample")
 
 
 def find_taggers(scheme: str, model: str | Path | None = None) -> Path | None:
