@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from filelock import FileLock
@@ -161,7 +162,9 @@ def damaged(path: Path, cause: object) -> StudyError:
 def existing(path: Path) -> Path:
     """Return a path, or raise an error that says how to make it if it is missing."""
     if not path.exists():
-        raise StudyError(f"{path} is missing; `fvstudy run` makes it")
+        # By name, as the advice reads the pipeline, and must not count as any stage's code.
+        advice = resolve_name("fvstudy.pipeline.missing:advice_for")(path)
+        raise StudyError(f"{path} is missing; {advice}" if advice else f"{path} is missing")
     return path
 
 
