@@ -3,6 +3,8 @@
 from functools import partial
 
 import numpy as np
+import torch
+from transformers import BertConfig, BertForTokenClassification, BertTokenizer
 
 from fvstudy.data.records import LABELS, STANCES, Case, Label, Pair, Sentence
 from fvstudy.distill.settings import PLAIN, ClassifierSettings
@@ -101,3 +103,25 @@ def untrained_verifier(model, work):
     limits = TreeLimits(**TreeSettings().model_dump())
     pack_verifier(work / "verifier", work, work / "policy", RetrieveSettings(), limits)
     return work / "verifier"
+
+
+def tiny_ner(folder):
+    """A model with no layers that tags Ada and Bob as people, and Paris and Rome as places."""
+    kinds = {"Ada": 1, "Bob": 1, "Paris": 2, "Rome": 2}
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *kinds]
+    vocabulary = {word: at for at, word in enumerate(words)}
+    BertTokenizer(vocab=vocabulary, do_lower_case=False).save_pretrained(folder)
+    config = BertConfig(
+        vocab_size=len(words),
+        hidden_size=32,
+        num_hidden_layers=0,
+        id2label=dict(enumerate(["O", "I-PER", "I-LOC", "I-ORG", "I-MISC"])),
+    )
+    config.label2id = {label: at for at, label in config.id2label.items()}
+    model = BertForTokenClassification(config)
+    model.bert.embeddings.word_embeddings.weight.data = torch.eye(32)[
+        [kinds.get(word, 0) for word in words]
+    ]
+    model.classifier.weight.data = torch.eye(5, 32)
+    model.save_pretrained(folder)
+    return str(folder)

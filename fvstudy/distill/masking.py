@@ -8,11 +8,10 @@ and "Zuckerberg" in the evidence both become `personC1`.
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fvstudy.data.records import Pair, nfc
+from fvstudy.data.records import nfc
 from fvstudy.storage import load_records, save_records
 
 NAME_TYPES = {"PER": "PERSON", "LOC": "LOCATION", "ORG": "ORGANIZATION", "MISC": "MISC"}
@@ -56,6 +55,7 @@ class Tag(NamedTuple):
     type: str
     side: str  # C if the claim has the entity, and E if only the evidence does
     number: int
+    claim: str = ""  # the pair's claim as written, for a spelling that varies from pair to pair
 
 
 Spelling = Callable[[Tag, str], str]  # writes a tag, given the character after it
@@ -168,7 +168,7 @@ def mask_texts(
             if referent not in tags:
                 # The noun BODY and the verb body reach the model as one word, so share a count.
                 counts[mention.type.lower()] += 1
-                tags[referent] = Tag(mention.type, side, counts[mention.type.lower()])
+                tags[referent] = Tag(mention.type, side, counts[mention.type.lower()], claim)
             written += text[position : mention.start]
             tag_text = spell(tags[referent], text[mention.end : mention.end + 1])
             position = mention.end
@@ -176,16 +176,6 @@ def mask_texts(
             written += tag_text
         masked.append(Masked(written + text[position:], spans))
     return masked
-
-
-def mask_pairs(pairs: Sequence[Pair], mentions: Mentions) -> tuple[list[Pair], Mentions]:
-    """Delexicalize pairs, and return them with the spans of the tags in each masked text."""
-    masked, tags = [], dict[str, list[Mention]]()
-    for pair in pairs:
-        claim, evidence = mask_texts(pair.claim, pair.evidence, mentions)
-        masked.append(replace(pair, claim=claim.text, evidence=evidence.text))
-        tags |= {claim.text: claim.tags, evidence.text: evidence.tags}
-    return masked, tags
 
 
 def save_mentions(mentions: Mentions, path: Path) -> None:

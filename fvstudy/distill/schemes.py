@@ -46,6 +46,25 @@ def with_senses(entities: Sequence[Mention], senses: Sequence[Mention]) -> list[
     return merge_mentions(merge_mentions(sure, senses), entities)
 
 
+def taggers_in(folder: str | Path | None, scheme: str) -> Path | None:
+    """Return the folder of a scheme's taggers, which is `folder` or its subfolder `taggers`.
+
+    With no `folder` it is None for `oa-ner`, which needs no trained tagger.
+    """
+    if scheme not in TAGGERS:
+        raise StudyError(f'scheme "{scheme}" is not one of {", ".join(TAGGERS)}')
+    if folder is None and scheme == "oa-ner":
+        return None
+    for place in () if folder is None else (Path(folder), Path(folder, "taggers")):
+        if (place / scheme).is_dir():
+            return place
+    fault = f"{folder} has no tagger for {scheme}" if folder else f"{scheme} needs a trained tagger"
+    raise StudyError(
+        f"{fault}; `fvstudy run --profile PROFILE {TAGGERS[scheme][1]}` makes it in a study, whose "
+        "folder models/PROFILE/taggers you can then give"
+    )
+
+
 def paper_scheme(scheme: str, taggers: Path, runtime: Runtime) -> Refine:
     """Return the function that turns OA-NER's mentions into those that a scheme masks.
 
@@ -83,9 +102,11 @@ class Masker:
         runtime: Runtime,
         otherwise: NerOptions | None = None,
     ) -> None:
-        """Load the taggers. `otherwise` gives the NER options if the taggers do not store them."""
-        options = stored_ner_options(scheme, taggers) if taggers else NerOptions.of(MaskSettings())
-        options = options or otherwise
+        """Load the taggers. `otherwise` gives the NER options if no tagger stores them."""
+        if taggers:
+            options = stored_ner_options(scheme, taggers) or otherwise
+        else:
+            options = otherwise or NerOptions.of(MaskSettings())
         if not options:
             raise StudyError(
                 f"{taggers}/{scheme} does not say which NER model it was made with; copy its "
@@ -95,16 +116,19 @@ class Masker:
         self._refine = paper_scheme(scheme, taggers, runtime) if taggers else dict
         self._mentions: dict[str, Sequence[Mention]] = {}
 
+    def mentions(self, pairs: Iterable[Texts]) -> Mentions:
+        """Return the mentions to mask by text, for these pairs and all earlier ones."""
+        if new := [text for pair in pairs for text in pair if text not in self._mentions]:
+            self._mentions |= self._refine(self._find_entities(new))
+        return self._mentions
+
     def __call__(self, pairs: Iterable[Texts], spell: Spelling = as_words) -> list[Texts]:
         """Return the masked claim and evidence of each (claim, evidence) tuple."""
-        pairs = list(pairs)
-        new = [text for pair in pairs for text in pair if text not in self._mentions]
-        if new:
-            self._mentions |= self._refine(self._find_entities(new))
-        masked = (mask_texts(*pair, self._mentions, spell) for pair in pairs)
+        mentions = self.mentions(pairs := list(pairs))
+        masked = (mask_texts(*pair, mentions, spell) for pair in pairs)
         return [(claim.text, evidence.text) for claim, evidence in masked]
 
-    def pairs(self, pairs: Sequence[Pair]) -> list[Pair]:
+    def pairs(self, pairs: Sequence[Pair], spell: Spelling = as_words) -> list[Pair]:
         """Return the pairs with their claims and evidence masked."""
-        masked = zip(pairs, self((pair.claim, pair.evidence) for pair in pairs), strict=True)
+        masked = zip(pairs, self([pair.texts for pair in pairs], spell), strict=True)
         return [replace(pair, claim=claim, evidence=evidence) for pair, (claim, evidence) in masked]

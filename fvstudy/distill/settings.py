@@ -71,3 +71,13 @@ class ClassifierSettings(TrainingSettings):
 
     key = "classifier"
     supervised_weight: Positive = 0.0875  # of the cross-entropies, against the consistency loss
+
+
+class TrainOptions(ClassifierSettings, MaskSettings):
+    """The settings that `distill.train` takes by keyword. The defaults suit a CPU."""
+
+    model: str = SMALL_ENCODER
+    max_tokens: Annotated[int, Field(ge=16)] = 128
+    batch_size: Count = 16
+    learning_rate: Positive = 0.0001
+    seed: Seed = 0

@@ -6,6 +6,7 @@ teacher on the original, and keeps only the student.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,18 +18,23 @@ from transformers import AddedToken
 
 from fvstudy.data.records import STANCES, Pair
 from fvstudy.data.sampling import balanced_stream
-from fvstudy.distill.labels import likeliest
 from fvstudy.distill.masking import ID_TOKENS
 from fvstudy.distill.settings import PLAIN
-from fvstudy.models.classifier import TextClassifier, finetune_classifiers
+from fvstudy.models.classifier import TextClassifier, are_nli, finetune_classifiers
 from fvstudy.models.runtime import Runtime
 from fvstudy.models.settings import ScheduleSettings, TrainingSettings
 from fvstudy.models.training import Curve
 from fvstudy.scoring.labels import score_confusion, tally_labels
 
 STANCE_CLASSIFIER = "stance classifier"
-# A loss of the student's and the teacher's logits [batch, stances], and the gold stances [batch].
+# The steps of training that a caller can replace.
+# A loss of the student's and the teacher's logits [batch, labels], and the gold labels [batch].
 StudentLoss = Callable[[Tensor, Tensor, Tensor], Tensor]
+# It gets the student, the teacher if there is one, and the number of updates so far.
+AfterUpdate = Callable[[TextClassifier, TextClassifier | None, int], None]
+# From the pairs' labels, a number of examples and a seed, to the positions to train on.
+Sample = Callable[[Sequence[str], int, int], Sequence[int]]
+DevScore = Callable[[TextClassifier, Sequence[Pair]], float]  # the higher the better
 
 
 def distillation_loss(student: Tensor, teacher: Tensor, target: Tensor, weight: float) -> Tensor:
@@ -36,7 +42,7 @@ def distillation_loss(student: Tensor, teacher: Tensor, target: Tensor, weight: 
 
       loss = weight * (CE(student, target) + CE(teacher, target)) + MSE(student, teacher)
 
-    `student` and `teacher` are logits [batch, stances], and `target` is [batch]. The teacher is not
+    `student` and `teacher` are logits [batch, labels], and `target` is [batch]. The teacher is not
     detached, so the consistency loss pulls each model towards the other.
     """
     supervised = cross_entropy(student, target) + cross_entropy(teacher, target)
@@ -52,13 +58,19 @@ class Teacher(NamedTuple):
 
 
 def start_classifier(
-    settings: TrainingSettings, text: str, runtime: Runtime, seed: int
+    settings: TrainingSettings,
+    text: str,
+    runtime: Runtime,
+    seed: int,
+    labels: Sequence[str] = STANCES,
 ) -> TextClassifier:
-    """Load a pretrained encoder with a new head for the four stances.
+    """Load a pretrained encoder with a new head for `labels`.
 
     `text` is `plain`, or the masking scheme that the model will read, which needs the id tokens.
+    With NLI's labels, the evidence is read first and an NLI model keeps its trained head.
     """
-    classifier = TextClassifier.start(settings, STANCES, runtime, seed)
+    is_nli = are_nli(labels)
+    classifier = TextClassifier.start(settings, labels, runtime, seed, is_nli, not is_nli)
     if text != PLAIN:
         add_id_tokens(classifier)
     return classifier
@@ -90,10 +102,17 @@ def stance_probabilities(model: TextClassifier, pairs: Sequence[Pair]) -> np.nda
     return np.pad(found, [(0, 0), (0, len(STANCES) - found.shape[1])])
 
 
+def most_probable(probabilities: np.ndarray) -> list[int]:
+    """Return each row's most probable column. A tie goes to the last, as in `labels.likeliest`."""
+    return (probabilities.shape[1] - 1 - probabilities[:, ::-1].argmax(1)).tolist()
+
+
 def dev_macro_f1(model: TextClassifier, dev: Sequence[Pair]) -> float:
-    """Return a classifier's macro-F1 over the four stances, using the dev pairs' weights."""
-    predicted = likeliest(stance_probabilities(model, dev), STANCES)
-    tallies = tally_labels([pair.label for pair in dev], predicted, STANCES)
+    """Return a classifier's macro-F1 on the dev pairs, using their weights."""
+    gold = [pair.label for pair in dev]
+    labels = list(dict.fromkeys([*model.labels, *gold]))
+    columns = most_probable(model.probabilities([pair.texts for pair in dev]))
+    tallies = tally_labels(gold, [labels[column] for column in columns], labels)
     return score_confusion(np.tensordot([pair.weight for pair in dev], tallies, 1))["macro_f1"]
 
 
@@ -105,24 +124,29 @@ def train_classifier(
     seed: int,
     teacher: Teacher | None = None,
     checkpoint_path: Path | None = None,
+    sample: Sample = balanced_stream,
+    dev_score: DevScore = dev_macro_f1,
+    after_update: AfterUpdate | None = None,
 ) -> Curve:
     """Fine-tune a classifier, with or without a teacher, and return the learning curve.
 
-    With no teacher the loss is cross-entropy. The stances are sampled equally often, and the best
-    checkpoint is chosen by the student's macro-F1 on `dev`.
+    With no teacher the loss is cross-entropy. By default the labels are sampled equally often, and
+    the best checkpoint is chosen by the student's macro-F1 on `dev`.
     """
     learners = [(student, pairs)]
     if teacher:
         learners.append((teacher.model, teacher.pairs))
     # A model with no output for `unrelated` learns to call it `discuss`, the stance before it.
-    last = len(student.labels) - 1
+    column = {label: at for at, label in enumerate(student.labels)}
+    targets = [column.get(pair.label, len(column) - 1) for pair in pairs]
     return finetune_classifiers(
         [(model, [pair.texts for pair in view]) for model, view in learners],
-        torch.tensor([min(STANCES.index(pair.label), last) for pair in pairs]),
-        lambda: dev_macro_f1(student, dev),
+        torch.tensor(targets),
+        lambda: dev_score(student, dev),
         settings,
         seed,
         checkpoint_path,
         loss=teacher.loss if teacher else cross_entropy,
-        order=balanced_stream([pair.label for pair in pairs], settings.examples, seed),
+        order=sample([pair.label for pair in pairs], settings.examples, seed),
+        after_update=after_update and partial(after_update, student, teacher and teacher.model),
     )

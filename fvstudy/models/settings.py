@@ -1,6 +1,7 @@
 """The types of settings, and the settings that every model's training shares."""
 
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
@@ -52,8 +53,9 @@ class Section(BaseModel):
     @classmethod
     def of(cls, **values: Any) -> Self:
         """Check settings that a caller gave by keyword. A fault raises a `StudyError`."""
+        paths = {name: str(value) for name, value in values.items() if isinstance(value, Path)}
         try:
-            return cls(**values)
+            return cls(**values | paths)
         except ValidationError as error:
             raise StudyError("\n".join(map(describe_fault, error.errors()))) from None
 

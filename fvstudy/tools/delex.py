@@ -5,9 +5,8 @@ from pathlib import Path
 from fvstudy.data.records import Texts
 from fvstudy.distill.entities import NerOptions
 from fvstudy.distill.masking import PAPER_SPELLINGS
-from fvstudy.distill.schemes import TAGGERS, Masker, stored_ner_options
+from fvstudy.distill.schemes import Masker, stored_ner_options, taggers_in
 from fvstudy.distill.settings import MaskSettings
-from fvstudy.errors import StudyError
 from fvstudy.files.claims import UserPairs, checked_pairs
 from fvstudy.models.runtime import Runtime
 from fvstudy.models.settings import RuntimeSettings
@@ -22,22 +21,14 @@ def find_taggers(scheme: str, model: str | Path | None = None) -> Path | None:
     Without `model`, `oa-ner` needs none, and the other schemes take those of the best profile that
     has been run in this folder or one above it.
     """
-    if scheme not in TAGGERS:
-        raise StudyError(f'scheme "{scheme}" is not one of {", ".join(TAGGERS)}')
-    if model is None and scheme == "oa-ner":
-        return None
-    places = [
-        folder / "models" / profile / "taggers"
-        for folder in (Path.cwd(), *Path.cwd().parents)
-        for profile in PROFILES_BEST_FIRST
-    ]
-    for place in places if model is None else [Path(model), Path(model, "taggers")]:
-        if (place / scheme).is_dir():
-            return place
-    raise StudyError(
-        f"{model or 'models/PROFILE/taggers'} has no tagger for {scheme}; "
-        f"`fvstudy run --profile PROFILE {TAGGERS[scheme][1]}` makes it"
-    )
+    if model is None and scheme != "oa-ner":
+        places = (
+            folder / "models" / profile / "taggers"
+            for folder in (Path.cwd(), *Path.cwd().parents)
+            for profile in PROFILES_BEST_FIRST
+        )
+        model = next((place for place in places if (place / scheme).is_dir()), None)
+    return taggers_in(model, scheme)
 
 
 def load_masker(scheme: str, taggers: Path | None, runtime: Runtime) -> Masker:
