@@ -7,7 +7,7 @@ dependencies:
   - pip
   - setuptools>=77
   # The solver takes the CUDA build where it finds an NVIDIA driver, else the CPU build.
-  - pytorch>=2.13,<2.14  # as in pyproject.toml
+  - pytorch>=2.11,<2.14  # as in pyproject.toml
   - transformers>=5,<6
   - tokenizers
   - datasets>=4
