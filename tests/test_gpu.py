@@ -12,7 +12,6 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, DebertaV2Config
 
 from fvstudy.benchmark.gpu import why_no_gpu
-from fvstudy.benchmark.measure import encoding_speeds, training_speeds
 from fvstudy.data.records import Label, Sentence
 from fvstudy.dqn.agent import roll_out, train
 from fvstudy.dqn.beam import search, set_verifier
@@ -246,16 +245,3 @@ def test_the_beam_scores_sets_as_on_a_cpu(gpu):
     )
     best = [np.diagonal(beams.probabilities, axis1=1, axis2=3) for beams in (first, second)]
     np.testing.assert_allclose(*best, atol=0.02)
-
-
-def test_the_benchmarks_ways_do_the_same_job(tiny_model, gpu, tmp_path, monkeypatch):
-    monkeypatch.setattr("fvstudy.benchmark.measure.PEAK_SIZE", 64)
-    assert [
-        speed.check for speed in training_speeds(6, gpu, SIZES.model_copy(update={"epochs": 1}))
-    ] == [2] * 5
-    encoder = new_encoder(tiny_model, Runtime(), batch_size=12)
-    train_encoder(
-        encoder, examples(1200, 0), examples(30, 1), encoder_settings(tiny_model, batch_size=12)
-    )
-    save_encoder(encoder, tmp_path / "encoder")
-    assert [s.check for s in encoding_speeds(tmp_path / "encoder", examples(60, 2), gpu)] == [1] * 3

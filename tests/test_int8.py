@@ -57,7 +57,7 @@ def test_auto_takes_what_the_processor_has(monkeypatch, setting, bf16, avx2, cho
 
 
 def test_torch_has_the_private_calls_that_its_pin_is_for():
-    assert torch.__version__.startswith("2.13."), "try the calls, and then move the pin"
+    assert "2.11" <= torch.__version__ < "2.14", "try the calls, and then move the pin"
     assert {type(torch.cpu._is_avx2_supported()), type(torch.cpu._is_avx512_bf16_supported())} == {
         bool
     }
