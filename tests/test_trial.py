@@ -1,5 +1,6 @@
 import shutil
 
+import pytest
 from ruamel.yaml import YAML
 
 from fvstudy.pipeline.project import find_settings, prepare
@@ -11,23 +12,50 @@ from tests.helpers import ROOT
 from tests.installed import shell
 
 
-def test_a_trial_keeps_the_models_and_has_the_samples_data_and_one_run_of_a_kind(
-    tmp_path, monkeypatch
-):
-    shutil.copytree(ROOT / "profiles/paper", tmp_path / "profiles/paper")
-    for name in ("params.yaml", "dvc.yaml", ".gitignore"):
-        shutil.copy(ROOT / name, tmp_path)
+def copy_study(folder, profile):
+    (folder / "profiles" / profile).mkdir(parents=True)
+    for name in ("params.yaml", "dvc.yaml", ".gitignore", f"profiles/{profile}/params.yaml"):
+        shutil.copy(ROOT / name, folder / name)
     for name in ("fvstudy", "notebooks"):
-        (tmp_path / name).symlink_to(ROOT / name)
+        (folder / name).symlink_to(ROOT / name)
+
+
+def test_night_differs_from_paper_only_in_its_lengths_of_training_and_its_grid():
+    paper, night = (
+        YAML(typ="safe").load(ROOT / f"profiles/{name}/params.yaml") for name in ("paper", "night")
+    )
+    runs = paper["grid"]["classifiers"]
+    assert night["grid"]["classifiers"] == {k: run for k, run in runs.items() if run["seed"] == 0}
+    assert (night["grid"]["agents"], night["grid"]["agent_seeds"]) == (paper["grid"]["agents"], [0])
+    for values in (paper, night):
+        del values["profile"], values["grid"]
+        for section in (section for section in values.values() if isinstance(section, dict)):
+            section |= dict.fromkeys({"examples", "epochs", "evaluations"} & section.keys())
+    assert night == paper
+
+
+def test_paper_starts_whatever_else_its_own_downloads_hold(tmp_path):
+    copy_study(tmp_path, "paper")
+    (tmp_path / "downloads/models").mkdir(parents=True)
+    study = prepare(tmp_path / "profiles/paper/params.yaml")
+    assert (study.folder / "input").resolve() == (tmp_path / "downloads").resolve()
+
+
+@pytest.mark.parametrize("profile", ["paper", "night"])
+def test_a_trial_keeps_the_models_and_has_the_samples_data_and_one_run_of_a_kind(
+    tmp_path, monkeypatch, profile
+):
+    copy_study(tmp_path, profile)
     monkeypatch.chdir(tmp_path)
-    assert [make_trial("paper"), make_trial("paper")] == ["paper-trial"] * 2
-    paper, trial = (Settings.read(find_settings(name)) for name in ("paper", "paper-trial"))
+    trial_name = f"{profile}-trial"
+    assert [make_trial(profile), make_trial(profile)] == [trial_name] * 2
+    paper, trial = (Settings.read(find_settings(name)) for name in (profile, trial_name))
     for section in ("finetune", "reader", "classifier"):
         assert getattr(trial, section).model == getattr(paper, section).model
     assert (paper.runtime.device, trial.runtime.device) == ("cuda", "auto")
     assert trial.agent == paper.agent.model_copy(update={"epochs": 1})
     assert sorted(run.method for run in trial.grid.classifiers.values()) == ["delex", "lex", "ts"]
-    folder = prepare(find_settings("paper-trial")).folder
+    folder = prepare(find_settings(trial_name)).folder
     assert (folder / trial.data.folder / "fever-sample").is_dir()
     assert (folder / "dvc.yaml").read_text().endswith((ROOT / "dvc.yaml").read_text())
     shell(tmp_path, "git init")

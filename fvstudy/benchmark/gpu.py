@@ -3,35 +3,39 @@
 import argparse
 import gc
 import os
+import resource
 import signal
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-import psutil
 import torch
 from transformers import AutoModel
 
+from fvstudy.benchmark.random_weights import save_random_model
 from fvstudy.benchmark.workloads import Workload, tune, workloads
 from fvstudy.errors import StudyError
+from fvstudy.extensions.defaults import READER, SELECTOR
 from fvstudy.files.output import write_rows
 from fvstudy.models import training
+from fvstudy.models.hub import LARGE_NLI
 from fvstudy.models.pretrained import load_pretrained
 from fvstudy.models.runtime import Runtime
-from fvstudy.models.settings import TrainingSettings
-from fvstudy.pipeline.project import find_settings
+from fvstudy.models.settings import Section, TrainingSettings
 from fvstudy.progress import quietly
 from fvstudy.settings import Settings
 from fvstudy.storage import replacing
-from fvstudy.study import Study
+from fvstudy.study import Study, find_settings
 
 WARM_UP = 2  # steps
 BEFORE_KILL, AFTER_KILL = 2, 3
+RESIDENT_UNIT = 1 if sys.platform == "darwin" else 1024  # bytes
 Figures = dict[str, Any]
 
 
@@ -59,15 +63,14 @@ def why_no_gpu() -> str:
 
 
 def measure(workload: Workload, runtime: Runtime, steps: int, seconds: float) -> Figures:
-    """Return a workload's speed, peak memory and estimated hours for the whole profile.
+    """Return a workload's speed and peak memory.
 
     After a warm-up it times `steps` steps, or as many as fit in `seconds`.
     """
-    times, resident = list[float](), list[int]()
+    times = list[float]()
 
     def tick() -> None:  # each step ends by reading a result, which waits for the GPU
         times.append(perf_counter())
-        resident.append(psutil.Process().memory_info().rss)
         timed = times[WARM_UP:]
         if len(timed) > steps or (len(timed) > 1 and timed[-1] - timed[0] > seconds):
             raise _Measured
@@ -81,15 +84,12 @@ def measure(workload: Workload, runtime: Runtime, steps: int, seconds: float) ->
         workload.run(runtime, WARM_UP + steps + 1, tick)
     done = len(times) - WARM_UP - 1
     rate = done / (times[-1] - times[WARM_UP])
-    peak = torch.cuda.max_memory_allocated() if on_cuda else max(resident)
+    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RESIDENT_UNIT
+    peak = torch.cuda.max_memory_allocated() if on_cuda else resident
     return {
-        "stage": workload.stage,
-        "model": workload.model,
         "steps_timed": done,
         "steps_a_second": float(f"{rate:.3g}"),
         "peak_gb": round(peak / 1e9, 2),
-        "steps_in_profile": workload.steps,
-        "hours": float(f"{workload.steps / rate / 3600:.3g}"),
         "processor": runtime.processor,
     }
 
@@ -127,42 +127,110 @@ def kill_and_resume(settings: TrainingSettings, runtime: Runtime) -> float:
     return max((one - other).abs().max().item() for one, other in both)
 
 
-def check(settings: Settings, runtime: Runtime, steps: int, seconds: float) -> Iterator[Figures]:
-    """Yield the measurements of each of a profile's workloads."""
-    for workload in workloads(settings):
-        try:
-            yield measure(workload, runtime, steps, seconds)
-        except torch.OutOfMemoryError:
-            raise StudyError(
-                f"{workload.stage} ({workload.model}) does not fit in the GPU's memory; "
-                "lower its batch_size"
-            ) from None
+def models_in(settings: Settings) -> set[str]:
+    """Return every pretrained model that a profile names, or that its default checker loads."""
+    sections = [section for _, section in settings if isinstance(section, Section)]
+    sections += settings.own.systems.values()
+    names = {name for section in sections for name in section.models.values()}
+    return names | ({READER, LARGE_NLI, SELECTOR.model} if settings.grid.untrained else set())
+
+
+def _loading_from(settings: Settings, sources: Mapping[str, str]) -> Settings:
+    """Return the settings with each model of `sources` replaced by where it is loaded from."""
+    changes = {
+        key: section.model_copy(update={"model": sources[section.model]})
+        for key, section in settings
+        if isinstance(section, TrainingSettings) and section.model in sources
+    }
+    return settings.model_copy(update=changes)
+
+
+def _sources(studies: Mapping[Study, Settings], random_in: Path | None) -> dict[str, str]:
+    """Return where to load each model that is timed, after building random ones in `random_in`."""
+    sources: dict[str, str] = {}
+    for study, settings in studies.items():
+        timed = {one.model for one in workloads(settings) if one.stage != "agent"}
+        for name in timed - sources.keys():
+            folder = study.folder / name
+            if random_in:
+                folder = random_in / str(len(sources))
+                save_random_model(name, study.folder, folder)
+            sources[name] = str(folder) if folder.is_dir() else name
+    return sources
+
+
+def project(
+    settings: Settings,
+    sources: Mapping[str, str],
+    measured: dict[Hashable, Figures],
+    measure: Callable[[Workload], Figures],
+) -> Iterator[Figures]:
+    """Yield the speed, the memory and the projected hours of each of a profile's workloads.
+
+    `measured` keeps each measurement, for any later workload whose steps are the same.
+    """
+    loaded = workloads(_loading_from(settings, sources))
+    for named, workload in zip(workloads(settings), loaded, strict=True):
+        if workload.step not in measured:
+            try:
+                measured[workload.step] = measure(workload)
+            except torch.OutOfMemoryError:
+                raise StudyError(
+                    f"{named.stage} ({named.model}) does not fit in the GPU's memory; "
+                    "lower its batch_size"
+                ) from None
+        figures = measured[workload.step]
+        hours = float(f"{named.steps / figures['steps_a_second'] / 3600:.3g}")
+        total = {"steps_in_profile": named.steps, "hours": hours}
+        yield {"stage": named.stage, "model": named.model} | figures | total
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m fvstudy.benchmark.gpu", description=__doc__)
+    parser.add_argument("profile", help="`paper` also projects the hours of `night`")
+    weights = parser.add_mutually_exclusive_group()
+    weights.add_argument("--download", action="store_true", help="only fetch the models")
+    weights.add_argument(
+        "--random-weights", action="store_true", help="build the models, and download nothing"
+    )
+    parser.add_argument("--steps", type=int, default=300, help="the most to time of a stage")
+    parser.add_argument("--seconds", type=float, default=10, help="the most to spend on those")
+    arguments = parser.parse_args()
+    if arguments.steps < 1:
+        parser.error("--steps must be 1 or more")
+    return arguments
 
 
 def main() -> None:
     """Measure a profile's workloads, write gpu_check.csv, and test resuming after a kill."""
-    parser = argparse.ArgumentParser("python -m fvstudy.benchmark.gpu", description=__doc__)
-    parser.add_argument("profile")
-    parser.add_argument("--download", action="store_true", help="only fetch the models")
-    parser.add_argument("--steps", type=int, default=300, help="the most to time of a stage")
-    parser.add_argument("--seconds", type=float, default=20, help="the most to spend on those")
-    arguments = parser.parse_args()
-    if arguments.steps < 1:
-        parser.error("--steps must be 1 or more")
+    arguments = _parse_arguments()
     study = Study(find_settings(arguments.profile))
     settings = Settings.read(study.settings_path)
     if arguments.download:
-        for model in {one.model for one in workloads(settings) if one.stage != "agent"}:
-            load_pretrained(AutoModel, model, Runtime())
+        for name in sorted(models_in(settings)):
+            if not (study.folder / name).is_dir():
+                print(f"Fetching {name}", flush=True)
+                load_pretrained(AutoModel, name, Runtime())
         return
-    runtime, rows = study.runtime(), []
-    for row in check(settings, runtime, arguments.steps, arguments.seconds):
-        rows.append(row)
-        print("{stage} ({model}): {peak_gb} GB, {hours} hours".format(**row), flush=True)
-        with replacing(table := study.report / "gpu_check.csv") as draft:
-            write_rows(rows, draft)
-    print(f"In all {sum(row['hours'] for row in rows):.3g} hours. The table is {table.resolve()}")
-    drift = kill_and_resume(settings.classifier, runtime)
+    if settings.runtime.device == "cuda" and (cause := why_no_gpu()):
+        raise StudyError(f"the {study.profile} profile needs a GPU, but {cause}")
+    runtime, studies = study.runtime(), {study: settings}
+    if study.profile == "paper" and (night := study.folder / "../night/params.yaml").is_file():
+        studies[Study(night)] = Settings.read(night)
+    timed = partial(measure, runtime=runtime, steps=arguments.steps, seconds=arguments.seconds)
+    with tempfile.TemporaryDirectory(prefix="fvstudy-check-") as scratch:
+        sources = _sources(studies, Path(scratch) if arguments.random_weights else None)
+        measured: dict[Hashable, Figures] = {}
+        for each, its_settings in studies.items():
+            rows, table = [], each.report.resolve() / "gpu_check.csv"
+            for row in project(its_settings, sources, measured, timed):
+                rows.append(row)
+                print("{stage} ({model}): {peak_gb} GB, {hours} hours".format(**row), flush=True)
+                with replacing(table) as draft:
+                    write_rows(rows, draft)
+            hours = sum(row["hours"] for row in rows)
+            print(f"In all, {each.profile} takes {hours:.3g} hours. The table is {table}\n")
+        drift = kill_and_resume(_loading_from(settings, sources).classifier, runtime)
     print(f"A killed training resumed, and ended within {drift:.2g} of an unbroken one's weights.")
 
 
