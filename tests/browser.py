@@ -49,6 +49,8 @@ def faults(browser, path, width):
 
 def _arrives(link):
     parts = urlsplit(link)
+    if parts.scheme == "https":  # a paper, which the tests do not fetch
+        return True
     target = Path(url2pathname(parts.path))
     return target.is_file() and (
         not parts.fragment or f'id="{unquote(parts.fragment)}"' in target.read_text()

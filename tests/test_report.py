@@ -16,14 +16,36 @@ from fvstudy.data.records import (
     GoldPair,
     PairPrediction,
 )
+from fvstudy.errors import StudyError
 from fvstudy.pipeline.checked import Checked
-from fvstudy.report.comparisons import PAPER_CLAIMS, Comparison
-from fvstudy.report.evaluation import on_shared_pairs, score_claims, score_pairs
-from fvstudy.report.findings import checker_findings, compare, judge, transfer_verdicts
+from fvstudy.report.comparisons import (
+    OTHER_PEOPLES,
+    OVER_LEX,
+    TRANSFER_CLAIMS,
+    Comparison,
+    PaperClaim,
+)
+from fvstudy.report.evaluation import (
+    mean_over_sets,
+    on_shared_pairs,
+    score_claims,
+    score_pairs,
+    score_run,
+)
+from fvstudy.report.findings import (
+    checker_findings,
+    compare,
+    judge,
+    main_agent,
+    main_budget,
+    paper_verdicts,
+    teacher_obstacle,
+    transfer_verdicts,
+)
 from fvstudy.report.intervals import interval_rows
-from fvstudy.report.names import seed_count
 from fvstudy.report.page import render_part
 from fvstudy.report.provenance import read_results
+from fvstudy.report.published import published_effect
 from fvstudy.report.results import ResultRow, Results, confusion_metric, save_results
 from fvstudy.report.tables import format_score, table_by_metric, table_by_set, to_latex
 from fvstudy.runs import ATTENTION, ERRORS, FIVE, GOLD, RENAMED, Run, System, budget_name
@@ -33,8 +55,8 @@ from tests.files import write_files
 from tests.helpers import ROOT, case
 from tests.notebook import defined_in
 
-EVALUATE, MAIN_PAGE, DISTILLATION = map(
-    defined_in, ["90_evaluate", "91_report", "29_distillation_results"]
+EVALUATE, MAIN_PAGE, DQN, DISTILLATION = map(
+    defined_in, ["90_evaluate", "91_report", "19_dqn_results", "29_distillation_results"]
 )
 evidence_comparisons = EVALUATE.evidence_comparisons
 transfer_comparisons = EVALUATE.transfer_comparisons
@@ -122,7 +144,7 @@ def test_a_table_shows_the_mean_and_spread_of_seeds_and_warns_of_the_subset(tmp_
     assert (results.size("fever"), results.size("f1")) == (2, 1)
     assert results.values(confusion_metric(T, F)).tolist() == [0, 1]
     table = table_by_metric(results, "title", ["label_accuracy"])
-    assert table.cells.loc["T-A"].item() == "75.0 ± 35.4\n50.0 to 100.0"  # the seeds alone differ
+    assert table.cells.loc["T-A"].item() == "75.0 ± 35.4\n0.0 to 100.0"  # two seeds say little
     assert "seeds: 0, 1" in table.note
     assert "not comparable with published" in table.note
 
@@ -130,38 +152,67 @@ def test_a_table_shows_the_mean_and_spread_of_seeds_and_warns_of_the_subset(tmp_
 @pytest.mark.parametrize(
     ("baselines", "verdict"),
     [
-        (["weak"], "supported"),
-        (["weak", "close"], "undecided"),
+        (["weak"], "reproduced"),
+        (["weak", "close"], "not reproduced at this scale"),
         (["weak", "strong", "close"], "contradicted"),
         (["weak", "absent"], "not tested"),
-        ([], "not tested"),
     ],
 )
 def test_a_claim_of_the_paper_is_as_good_as_its_worst_comparison(tmp_path, baselines, verdict):
+    names = {"weak": "delex-oa-ner", "close": "delex-oa-ner+ss", "strong": "lex", "absent": "none"}
+    counts = {"delex-figer": 50, "delex-oa-ner": 20, "delex-oa-ner+ss": 49, "lex": 20}
     pairs = gold_pairs(100)
-    scored = []
-    for system, count in {"own": 50, "weak": 20, "close": 49, "strong": 80}.items():
-        run = stored(tmp_path, system, {("fnc",): agreeing(pairs, count)})
-        scored.append(on_fnc(run, pairs))
-    comparisons = [Comparison("own", baseline, "accuracy") for baseline in baselines]
-    assert judge(results_of(scored, tmp_path, comparisons), "claim", comparisons).verdict == verdict
+    scored = [
+        on_fnc(stored(tmp_path, system, {("fnc",): agreeing(pairs, count)}), pairs)
+        for system, count in counts.items()
+    ]
+    comparisons = [
+        Comparison(*("delex-figer", names[one])[:: -1 if one == "strong" else 1], "accuracy")
+        for one in baselines
+    ]
+    results = results_of(scored, tmp_path, comparisons)
+    assert judge(results, PaperClaim("claim", comparisons)).verdict == verdict
 
 
-@pytest.mark.parametrize(("count", "verdict"), [(100, "undecided"), (10_000, "contradicted")])
-def test_no_difference_contradicts_a_claim_only_if_it_excludes_the_papers(tmp_path, count, verdict):
-    """Each is right on one half, and they differ on a fifth."""
-    pairs, scored = gold_pairs(count), []
-    for system, start in {"ts-figer": 0, "lex": 1}.items():
-        answers = [
-            PairPrediction(p.id, "agree" if start <= int(p.id) % 10 < start + 5 else "discuss")
-            for p in pairs
-        ]
-        scored.append(on_fnc(stored(tmp_path, system, {("fnc",): answers}), pairs))
-    comparisons = [Comparison("ts-figer", "lex", "accuracy")]
-    found = judge(results_of(scored, tmp_path, comparisons), "claim", comparisons)
-    ours, published = found.differences
-    assert (found.verdict, published) == (verdict, "published: +4.2")
-    assert float(ours.partition("±")[2]) == pytest.approx(196 * (0.2 / count) ** 0.5, rel=0.15)
+@pytest.mark.parametrize(
+    ("lost", "verdict", "reason"),
+    [
+        (0, "not reproduced at this scale", "allows either answer"),  # and excludes the paper's
+        (7, "not reproduced at this scale", "other side, but not after the correction"),
+        (30, "contradicted", "other side, even after the correction"),
+    ],
+)
+def test_only_an_interval_on_the_other_side_after_the_correction_contradicts(
+    tmp_path, lost, verdict, reason
+):
+    pairs = gold_pairs(1000)
+    scored = [
+        on_fnc(stored(tmp_path, system, {("fnc",): agreeing(pairs, right)}), pairs)
+        for system, right in {"ts-figer": 500 - lost, "lex": 500}.items()
+    ]
+    found = judge(results_of(scored, tmp_path, [OVER_LEX]), PaperClaim("claim", [OVER_LEX]))
+    assert (found.verdict, reason in found.reason) == (verdict, True)
+    assert found.differences[::2] == ("ts-figer minus lex, accuracy:", "paper +4.2")
+
+
+def test_no_published_difference_is_taken_from_the_rows_that_are_not_bert():
+    effects = [
+        published_effect(Comparison("lex", masked, "accuracy"), "fever", "fnc")
+        for masked in ("delex-figer/budget-20", "delex-oa-ner", "delex-oa-ner+ss")
+    ]
+    assert effects == [pytest.approx(0.1466), None, None]
+
+
+@pytest.mark.parametrize(("size", "verdict"), [(1, "not tested"), (2, "reproduced")])
+def test_context_modules_are_compared_only_on_several_sentences(tmp_path, size, verdict):
+    cases, scored = [case(T, 4, range(size), claim_id=str(n)) for n in range(20)], []
+    for system, start in {"T-A": 0, "T-T": 0, "BiLSTM-A": 2, "BiLSTM-T": 2}.items():
+        answers = [one.predict(T, range(start, start + size)) for one in cases]
+        run = stored(tmp_path, system, {("test",): answers}, study="evidence")
+        scored += score_claims(run, system, "test", [GoldClaim.of(c.claim) for c in cases], "toy")
+    found = paper_verdicts(results_of(scored, tmp_path, evidence_comparisons({}, "T-A")))
+    assert [one.verdict for one in found if "Transformer" in one.claim] == [verdict]
+    assert [one.verdict for one in found if "KGAT" in one.reason] == ["not tested"] * 3
 
 
 def test_a_budget_curve_is_in_order_and_ends_against_the_best_sentence(tmp_path):
@@ -176,7 +227,7 @@ def test_a_budget_curve_is_in_order_and_ends_against_the_best_sentence(tmp_path)
         scored += score_claims(Run.open(run.folder), system, "test", gold, "toy")
     systems = dict.fromkeys(rights, System("A toy."))
     results = results_of(scored, tmp_path, evidence_comparisons(systems, "T-A"))
-    findings, panels = MAIN_PAGE.longer_dqn(results)
+    findings, panels = DQN.longer_dqn(results)
     curves, baseline = panels["FEVER: evidence F1, %"]
     assert [(n, point.value) for n, point in curves["T-A"].items()] == [(90, 0.25), (1000, 1)]
     assert baseline.value == 0.5
@@ -184,7 +235,7 @@ def test_a_budget_curve_is_in_order_and_ends_against_the_best_sentence(tmp_path)
     assert findings[0].headline == headline
 
 
-def test_classifiers_are_compared_at_the_largest_budget_that_both_have(tmp_path):
+def test_each_classifier_has_a_curve_over_its_own_budgets(tmp_path):
     pairs, scored, systems = gold_pairs(100), [], {}
     rights = {"lex": {10: 50, 20: 60, 40: 90}, "ts-figer": {10: 30, 20: 80}}
     for parent, curve in rights.items():
@@ -201,89 +252,111 @@ def test_classifiers_are_compared_at_the_largest_budget_that_both_have(tmp_path)
     ((title, (curves, _)),) = DISTILLATION.budget_panels(results, "accuracy", 10).items()
     assert title == "FEVER to FNC: accuracy, %"
     assert {s: {n: round(100 * p.value) for n, p in c.items()} for s, c in curves.items()} == rights
-    (finding,), answer = MAIN_PAGE.longer_student(results)
-    assert "ts-figer/budget-20 is above lex/budget-20" in finding.headline
-    assert finding.detail.startswith("80.0% against 60.0%")
-    assert answer == (
-        "Yes.",
-        "80.0% against 60.0% from Wikipedia to news, with 1 seed",
-    )
     (table,) = DISTILLATION.by_direction(results.main(), [("fever", "fnc"), ("fnc", "fever")])
     assert list(table.cells.index) == list(rights)
 
 
-@pytest.mark.parametrize(
-    "lex_seeds, student_seeds, expected",
-    [
-        ((3, 3, 1), (3, 3, 1), [("3 seeds", 40), ("1 seed", 80)]),
-        ((3, 3, 3), (2, 1, 1), [("2 seeds", 20), ("1 seed", 80)]),
-        ((3, 1, 2), (3, 1, 2), [("2 seeds", 80)]),
-        ((1, 1, 1), (1, 1, 1), [("1 seed", 80)]),
-    ],
-)
-def test_a_single_run_at_the_largest_budget_stands_beside_the_largest_with_more_seeds(
-    tmp_path, lex_seeds, student_seeds, expected
-):
-    pairs, systems = gold_pairs(20), {"majority": System("A toy.")}
-    run = Run(tmp_path / "majority", "transfer", "fever", 0, dict(systems))
-    run.save({("majority", "fnc"): agreeing(pairs, 5)})
-    scored = [on_fnc(Run.open(run.folder), pairs)]
-    for parent, counts in {"lex": lex_seeds, "ts-figer": student_seeds}.items():
-        systems[parent] = System("A toy.", "paper")
-        for budget, count in zip((20, 40, 80), counts, strict=True):
-            name = budget_name(parent, budget)
-            systems[name] = System("A toy.", "ablation", parent)
-            for seed in range(count):
-                folder = tmp_path / f"{parent}-{budget}-{seed}"
-                run = Run(folder, "transfer", "fever", seed, {name: systems[name]})
-                run.save({(name, "fnc"): agreeing(pairs, 10)})
-                scored.append(on_fnc(Run.open(folder), pairs))
-    results = results_of(scored, tmp_path, transfer_comparisons(systems))
-    findings, (short, reason) = MAIN_PAGE.longer_student(results)
-    assert [one.headline.partition(" cannot")[0] for one in findings] == [
-        f"FEVER to FNC, {seeds}: ts-figer/budget-{budget}" for seeds, budget in expected
-    ]
-    assert short.startswith("Not by a margin") and reason.endswith(f"with {expected[0][0]}")
-    verdicts = transfer_verdicts(results)
-    longer = verdicts["Across domains the student beats lex"][0].longer
-    assert [(seed_count(one.seeds), one.budget) for one, _ in longer] == expected
-    # `majority` has one run, which is no reason to skip the student's other seeds.
-    training, _ = verdicts["It beats always giving the commonest label (our test)"][0].longer[0]
-    assert (seed_count(training.seeds), training.budget) == expected[0]
+def with_budgets(folder, rights):
+    """Results on FNC, from how many of 200 pairs each seed of each system gets right."""
+    pairs, scored, systems = gold_pairs(200), [], {}
+    for name, counts in rights.items():
+        parent, is_longer, _ = name.partition("/")
+        systems[name] = System("A toy.", *(("ablation", parent) if is_longer else ("paper",)))
+        for seed, right in enumerate(counts):
+            run = Run(folder / str(len(scored)), "transfer", "fever", seed, {name: systems[name]})
+            run.save({(name, "fnc"): agreeing(pairs, right)})
+            scored.append(on_fnc(run, pairs))
+    return results_of(scored, folder, transfer_comparisons(systems))
 
 
-def test_each_claim_is_judged_again_at_the_largest_budget_that_tests_it(tmp_path):
-    pairs, scored, systems = gold_pairs(1000), [], {}
-    rights = {
-        ("majority", "fever"): 700,
-        ("lex/budget-20", "fever"): 500,
-        ("lex/budget-20", "fnc"): 900,
-        ("ts-figer/budget-20", "fever"): 800,
-        ("delex-figer/budget-20", "fever"): 600,
-        ("lex/budget-40", "fever"): 600,
-        ("ts-figer/budget-40", "fever"): 601,
-    }
-    for number, ((name, source), right) in enumerate(rights.items()):
-        systems[name] = System("A toy.")
-        run = Run(tmp_path / str(number), "transfer", source, 0, {name: systems[name]})
-        run.save({(name, "fnc"): agreeing(pairs, right)})
-        scored.append(on_fnc(Run.open(run.folder), pairs))
-    results = results_of(scored, tmp_path, transfer_comparisons(systems))
+def test_the_table_and_verdicts_are_of_the_longest_training_with_several_seeds(tmp_path):
+    rights = {"lex": [100], "delex-figer": [40], "ts-figer": [40]}
+    rights |= {"lex/budget-20": [100, 100], "ts-figer/budget-20": [160, 160]}
+    rights |= {"lex/budget-40": [180, 180], "ts-figer/budget-40": [100]}
+    results = with_budgets(tmp_path, rights)
+    assert main_budget(results) == 20
+    verdicts = {claim: own[0] for claim, own in transfer_verdicts(results).items()}
+    assert verdicts["The student beats lex there"].verdict == "reproduced"
+    shorter = verdicts["Masking alone is worse there than lex"]
+    assert (shorter.verdict, "shorter" in shorter.differences[-1]) == ("reproduced", True)
+    cells = MAIN_PAGE.transfer_table(results, 20).cells["FEVER to FNC"]
+    assert list(cells.index) == ["lex/budget-20", "ts-figer/budget-20", "lex", "delex-figer"]
+    assert cells["ts-figer/budget-20"].split("\n")[::2] == ["80.0 ± 0.0", "paper 73.1"]
+    answer = MAIN_PAGE.transfer_answer({"fever": MAIN_PAGE.gains_over_lex(results, 20)}, "")
+    assert answer.headline == "For some masked systems."
+    assert "1 of 3 from Wikipedia" in answer.detail and "1 are better and 2 worse" in answer.detail
 
-    found = {
-        (claim[:15], one.claim): (training.budget, there.verdict)
-        for claim, own in transfer_verdicts(results).items()
-        for one in own
-        for training, there in one.longer
-        if there.verdict != "not tested"
+
+@pytest.mark.parametrize(("weight", "verdict"), [(0.0875, "reproduced"), (18, "not tested")])
+def test_a_student_with_another_weight_does_not_test_the_papers_teacher(tmp_path, weight, verdict):
+    training = {"training": {"settings": {"classifier": {"supervised_weight": weight}}}}
+    run = Run(tmp_path, "transfer", "fever", 0, {"ts-figer": System("A toy.")}, {}, training)
+    results = with_budgets(tmp_path, {"lex": [100], "delex-figer": [40], "ts-figer": [160]})
+    verdicts = transfer_verdicts(results, teacher_obstacle({"student": run}))
+    assert verdicts["The student beats masking alone"][0].verdict == verdict
+    assert verdicts["Masking alone is worse there than lex"][0].verdict == "reproduced"
+
+
+def study_with(folder, *entries):
+    """Score toy runs. An entry is a system's name and description, its source, seed and answers."""
+    sets = ["fnc", "fnc-dev", *OTHER_PEOPLES]
+    details = {"labels": dict.fromkeys(sets, STANCES), "data": dict.fromkeys(sets, "toy")}
+    gold, pairs, runs = Run(folder / "gold", "transfer", "", 0, details=details), gold_pairs(50), {}
+    gold.save({("", name, GOLD): pairs for name in sets})
+    for at, (name, system, source, seed, rights) in enumerate(entries):
+        runs[at] = Run(folder / str(at), "transfer", source, seed, {name: system})
+        runs[at].save({(name, test): agreeing(pairs, right) for test, right in rights.items()})
+    scored = [one for run in runs.values() for one in score_run(run, None, gold)]
+    systems = EVALUATE.systems_of(runs)
+    comparisons = EVALUATE.users_comparisons(systems) + transfer_comparisons(systems["transfer"])
+    return results_of([*scored, *mean_over_sets(scored)], folder, comparisons)
+
+
+def test_a_users_systems_stand_beside_the_papers_with_paired_intervals(tmp_path):
+    def everywhere(right):
+        return dict.fromkeys(["fnc", "fnc-dev", *OTHER_PEOPLES], right)
+
+    paper, outside = System("A toy.", "paper"), System("=1+1", "outside")
+    results = study_with(
+        tmp_path,
+        *(("lex", paper, "fever", seed, everywhere(20 + seed)) for seed in range(3)),
+        ("lex", paper, "fnc", 0, everywhere(30)),
+        *(("majority", System("A toy."), source, 0, {"fnc": 10}) for source in ("fever", "fnc")),
+        ("idea", System("A toy.", "custom", "lex"), "fever", 0, everywhere(41)),
+        ("2017", outside, "outside", 0, {"fnc": 45}),
+    )
+    idea = results.where(system="idea")
+    for test in ("fnc", "fnc-dev", "six-sets"):
+        low, high = idea.where(eval=test).interval("balanced_accuracy_minus_lex")
+        assert 0 < low < 0.4 < high
+    cells = MAIN_PAGE.differences_table(results.where(system="2017"), "2017").cells
+    assert cells.loc["FNC: accuracy"].str.split().str[0].to_dict() == {
+        "n": "50",
+        "score": "90.0",
+        "minus majority": "+70.0",
+        "minus lex/from-fever": "+48.0",
+        "minus lex/from-fnc": "+30.0",
     }
-    assert found == {
-        ("A lexical model", "FNC to FNC"): (20, "supported"),
-        ("Across domains ", "FEVER to FNC"): (40, "contradicted"),  # excludes the paper's gain
-        ("It does so by m", "FEVER to FNC"): (40, "undecided"),
-        ("It beats always", "FEVER to FNC"): (40, "contradicted"),
-        ("The teacher win", "FEVER to FNC"): (20, "supported"),
-    }
+    cells = MAIN_PAGE.transfer_table(results.side_by_side(), None).cells
+    assert list(cells.index) == ["lex", "majority", "idea", "2017"]
+    assert cells.loc["2017"].str.startswith("90.0").tolist() == [True, True]
+    scores = EVALUATE.headline_scores(results, [])
+    assert scores["idea"]["fever-to-six-sets"] == {"balanced_accuracy": 0.82}
+    assert scores["2017"]["outside-to-fnc"]["accuracy"] == 0.9
+    assert ",=1+1" not in (tmp_path / "systems.csv").read_text()
+
+
+def test_a_users_system_never_counts_as_the_papers(tmp_path):
+    lex = ("lex", System("A toy.", "paper"), "fever", 0, {"fnc": 10})
+    impostor = System("A toy.", "custom")
+    results = study_with(tmp_path, lex, ("ts-figer", impostor, "fever", 0, {"fnc": 50}))
+    assert transfer_verdicts(results)["The student beats lex there"][0].verdict == "not tested"
+    assert "paper" not in MAIN_PAGE.transfer_table(results, None).cells.loc["ts-figer"].item()
+    with pytest.raises(StudyError, match='"lex" is also the name of another system'):
+        study_with(tmp_path, lex, ("lex", impostor, "fever", 1, {"fnc": 50}))
+    agents = {"T-A/dueling": impostor, "T-T": lex[1]}
+    runs = {f"agent/{s}": Run(tmp_path, "evidence", "", 0, {s: agents[s]}) for s in agents}
+    assert main_agent(runs) == "T-T"
 
 
 def test_test_multi_is_cut_from_test_with_its_five_sentences_and_losses(tmp_path):
@@ -325,6 +398,9 @@ def test_a_system_that_answers_more_pairs_is_scored_on_all_and_compared_on_the_s
     assert compare(results, comparison).detail.startswith("100.0% against 50.0%")
     (beside,) = on_shared_pairs(scored)
     assert (beside.rows[0].system, beside.rows[0].value) == ("ours/same-pairs", 1)
+    shown = results_of([*scored, beside], tmp_path, []).side_by_side()
+    assert shown.distinct("system") == ["ours", "lex"]
+    assert shown.where(metric="accuracy").distinct("n") == [50]
 
 
 def test_the_probes_are_means_over_the_renamed_pairs(tmp_path):
@@ -350,14 +426,14 @@ def test_the_transfer_papers_claims_are_judged_in_their_own_cells(tmp_path):
         scored.append(on_fnc(run, pairs))
     verdicts = transfer_verdicts(results_of(scored, tmp_path, transfer_comparisons({})))
 
-    def verdict(start):
-        (claim,) = (claim for claim in PAPER_CLAIMS if claim.text.startswith(start))
-        return verdicts[claim.text][claim.in_domain].verdict
+    def verdicts_on(start):
+        (claim,) = (claim.text for claim in TRANSFER_CLAIMS if claim.text.startswith(start))
+        return [one.verdict for one in verdicts[claim]]  # trained on FEVER, and on FNC
 
-    assert verdict("A lexical model is worse") == "supported"
-    assert verdict("Across domains the student") == "contradicted"
-    assert verdict("In its own domain") == "supported"  # below lex, but within the slack
-    assert verdict("The student attends") == "not tested"  # these runs lack the measure
+    assert verdicts_on("In the other domain") == ["reproduced", "not tested"]
+    assert verdicts_on("The student beats lex") == ["contradicted", "not tested"]
+    assert verdicts_on("In its own domain") == ["not tested", "reproduced"]  # within the slack
+    assert verdicts_on("It attends") == ["not tested"] * 2  # these runs lack the measure
 
 
 def test_just_the_tables_that_show_a_run_that_is_behind_name_its_commit(tmp_path):

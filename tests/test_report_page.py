@@ -19,13 +19,14 @@ from fvstudy.dqn.postprocessing import Thresholds, margins
 from fvstudy.pipeline.stages import cells_of, notebooks_in, stage_notebooks
 from fvstudy.report import display, figures
 from fvstudy.report.errors import write_browser
-from fvstudy.report.notebooks import CHAPTERS, export_notebooks, join_results
-from fvstudy.report.page import Exports, _as_html, _as_text_in_markdown
+from fvstudy.report.notebooks import CHAPTERS, export_notebooks, join_results, list_pages
+from fvstudy.report.page import Exports, _as_html, _as_text_in_markdown, render
 from fvstudy.report.results import ResultRow, Results
 from fvstudy.report.tables import ScoreTable, escape, to_latex
 from fvstudy.runs import Run, System
 from fvstudy.search.index import PageIndex, build_index
 from tests.browser import DESKTOP, PHONE, as_cloned, chromium, faults
+from tests.files import write_files
 from tests.helpers import ROOT, case
 from tests.notebook import defined_in
 
@@ -89,9 +90,11 @@ def test_the_error_browser_filters_and_shows_a_users_text_as_it_is(browser, tmp_
     }
     run = Run(tmp_path / "run", "evidence", "fever", 0, {s: System("A toy.") for s, _ in answers})
     run.save(answers)
-    write_browser(tmp_path / "errors.html", cases, PageIndex(tmp_path / "index"), [run])
-    assert faults(browser, tmp_path / "errors.html", PHONE) == []
-    (page := browser.new_page()).goto((tmp_path / "errors.html").as_uri())
+    path = tmp_path / "notebooks/errors.html"
+    write_files(tmp_path, dict.fromkeys(["index.html", "notebooks/index.html"], "<p>A page."))
+    write_browser(path, cases, PageIndex(tmp_path / "index"), [run], "toy")
+    assert faults(browser, path, PHONE) == []
+    (page := browser.new_page()).goto(path.as_uri())
     assert page.inner_text("#count") == "4 of 5 claims"
     assert (text in page.inner_text("main"), page.locator("img, b").count()) == (True, 0)
     for cause in Cause:
@@ -102,6 +105,15 @@ def test_the_error_browser_filters_and_shows_a_users_text_as_it_is(browser, tmp_
     for field, value in {"#cause": "any", "#outcome": "right", "#system": "sure"}.items():
         page.select_option(field, value)
     assert page.inner_text("#count") == "4 of 5 claims"
+    shown = page.inner_text("main")
+    page.get_by_role("link", name="Back to the report").click()
+    page.wait_for_url("**/index.html")
+    page.go_back()
+    assert (page.input_value("#system"), page.inner_text("main")) == ("sure", shown)
+    first, *_, last = cases[0].claim.text.rstrip(".").split()
+    for words, count in {f"{last} {first}": 4, f"{first} absent": 0}.items():
+        page.fill("#words", words)
+        assert page.inner_text("#count") == f"{count} of 5 claims"
 
 
 def test_the_browser_finds_each_kind_of_fault(browser, tmp_path):
@@ -118,24 +130,35 @@ def test_the_browser_finds_each_kind_of_fault(browser, tmp_path):
     ]  # fmt: skip
 
 
-def test_the_page_leads_to_the_executed_notebooks_just_where_they_are(browser, tmp_path):
-    report, page = as_cloned(ROOT, "quick", tmp_path), browser.new_page()
+def test_a_link_leads_to_the_reports_own_notebook_or_else_the_samples_and_back(browser, tmp_path):
+    report, page = tmp_path / "reports/cpu", browser.new_page()
+    write_files(tmp_path, {"reports/cpu/index.html": "<p>The report."})
+    write_files(tmp_path, {"docs/index.html": (ROOT / "docs/index.html").read_text()})
+    render("executed.html", report / "executed.html")
 
-    def follow(text):
-        page.goto((report / "appendix.html").as_uri())
-        page.get_by_role("link", name=text).click()
+    def export(folder, profile, *runs):
+        cell = new_markdown_cell('## Case study <a id="case-study"></a>')
+        paths = [saved(tmp_path / f"{run}.ipynb", cell) for run in runs]
+        export_notebooks({path: path for path in paths}, paths, folder, profile)
+        list_pages(folder)
 
-    follow("The executed notebooks")
-    page.wait_for_url("**/executed.html")
-    assert "git does not keep them" in page.inner_text("body")
-    source = ROOT / "notebooks/90_evaluate.ipynb"
-    export_notebooks({source: source}, [source], report / "notebooks")
-    follow("The executed notebooks")
-    page.get_by_role("link", name="Score every system").click()
-    page.wait_for_url("**/notebooks/90_evaluate.html")
-    follow("the executed evaluation notebook")
-    page.wait_for_url("**/notebooks/90_evaluate.html#case-study")
+    def follow(anchor, destination):
+        page.goto("about:blank")
+        page.goto(f"{(report / 'executed.html').as_uri()}#{anchor}", wait_until="commit")
+        page.wait_for_url(f"**/{destination}")
+        return page.inner_text("body")
+
+    assert "git does not keep them" in follow("errors", "executed.html#errors")
+    export(tmp_path / "docs/notebooks", "sample", "14_dqn@T-A-0", "90_evaluate")
+    export(report / "notebooks", "cpu", "90_evaluate")  # as after `fvstudy rescore` in a clone
+    follow("case-study", "cpu/notebooks/90_evaluate.html#case-study")
     assert page.inner_text(":target").startswith("Case study")
+    for folder, profile, run in (("docs", "sample", "T-A-0"), ("cpu", "cpu", "T-T-0")):
+        text = follow("14_dqn@T-A-0", f"{folder}/notebooks/14_dqn@{run}.html")
+        assert f"This is the run 14_dqn@{run} of the {profile} profile" in text
+        page.get_by_role("link", name="Back to the report").click()
+        page.wait_for_url("**/reports/cpu/index.html")
+        export(report / "notebooks", "cpu", "14_dqn@T-T-0")
 
 
 @pytest.mark.parametrize("profile", PROFILES)
@@ -223,7 +246,7 @@ def q_values():
 
 def precision_recall():
     results = Results.read(ROOT / "reports/cpu")
-    return DQN_RESULTS.precision_recall(results.where(study="evidence", eval="test"))
+    return DQN_RESULTS.precision_recall(results.where(study="evidence", eval="test"), "T-A")
 
 
 @pytest.mark.parametrize("draw", [q_values, precision_recall, lambda: curves(12)])
@@ -259,7 +282,7 @@ def test_every_formula_shows_in_an_exported_notebook_with_no_network(browser, tm
     path = saved(
         tmp_path / "all.ipynb", *map(new_markdown_cell, [*prose, "It costs `$5`, or `$6`."])
     )
-    export_notebooks({path: path}, [path], tmp_path / "pages")
+    export_notebooks({path: path}, [path], tmp_path / "pages", "toy")
     with browser.new_context(offline=True) as context:
         (page := context.new_page()).goto((tmp_path / "pages/all.html").as_uri())
         heights = page.eval_on_selector_all(
@@ -295,7 +318,7 @@ def test_an_exported_notebook_has_its_sources_prose_unless_the_code_has_changed(
         code("# Only a comment", "saved in JupyterLab"),
         code(f'def f():\n    """New docstring"""\nprint({formula})  # New comment <b>'),
     )
-    export_notebooks({executed: source}, [source], tmp_path / "pages")
+    export_notebooks({executed: source}, [source], tmp_path / "pages", "toy")
     text = BeautifulSoup((tmp_path / "pages/01_toy@a.html").read_text(), "html.parser").body.text
     assert [part for part in [*shown, "injected", "its output"] if part not in text] == []
     assert [part for part in [*gone, "JupyterLab"] if part in text] == []
@@ -305,7 +328,8 @@ def test_the_table_of_contents_has_every_notebook_in_its_chapter_with_its_runs(b
     sources, dqn = notebooks_in(ROOT), ROOT / "notebooks/14_dqn.ipynb"
     executed = {saved(tmp_path / f"14_dqn@{run}.ipynb"): dqn for run in ("T-A-0", "T-T-1")}
     executed[tmp_path / "14_dqn@not-run.ipynb"] = dqn
-    export_notebooks(executed, sources, tmp_path / "pages")
+    export_notebooks(executed, sources, tmp_path / "pages", "toy")
+    (tmp_path / "index.html").write_text("<p>The report.")
     assert faults(browser, tmp_path / "pages/index.html", PHONE) == []
     page = BeautifulSoup((tmp_path / "pages/index.html").read_text(), "html.parser")
     entries = {entry.span.text: entry for entry in page.find_all("article")}

@@ -8,7 +8,13 @@ from fvstudy.data.records import LABELS, STANCES, Prediction
 from fvstudy.errors import StudyError
 from fvstudy.scoring.claims import score_fever
 from fvstudy.scoring.intervals import bootstrap, interval
-from fvstudy.scoring.labels import calibration_error, fit_temperature, score_confusion, tally_labels
+from fvstudy.scoring.labels import (
+    accuracy_in_mix,
+    calibration_error,
+    fit_temperature,
+    score_confusion,
+    tally_labels,
+)
 from tests.helpers import claim, line
 
 T, F, N = LABELS
@@ -108,6 +114,13 @@ def test_the_bootstrap_resamples_whole_groups_and_pairs_its_systems():
     # A share of 1/2 in 400 has a standard error of 0.025.
     assert interval(accuracies(rows)) == pytest.approx((0.451, 0.549), abs=0.008)
     assert accuracies(rows).equals(accuracies(rows))
+
+
+def test_accuracy_in_another_label_mix_weights_the_recalls():
+    confusion = np.array([[9, 1, 0], [8, 2, 0], [0, 5, 5]])
+    assert accuracy_in_mix(confusion, [55, 20, 25]) == pytest.approx(0.495 + 0.04 + 0.125)
+    confusion[2] = 0
+    assert accuracy_in_mix(confusion, [3, 1, 25]) == pytest.approx((2.7 + 0.2) / 4)
 
 
 def test_calibration():

@@ -111,7 +111,9 @@ def _cause(case: Case, answer: Prediction) -> Cause | None:
     return Cause.STOPPING if is_near else Cause.SELECTION
 
 
-def write_browser(path: Path, cases: Iterable[Case], index: PageIndex, runs: Iterable[Run]) -> None:
+def write_browser(
+    path: Path, cases: Iterable[Case], index: PageIndex, runs: Iterable[Run], profile: str
+) -> None:
     """Write the error browser: a page with each system's answer to each test claim.
 
     It shows each system's first seed, and no ablation.
@@ -149,4 +151,4 @@ def write_browser(path: Path, cases: Iterable[Case], index: PageIndex, runs: Ite
     texts = {s.id: s.text for page in {one.page for one in numbers} for s in index.sentences(page)}
     sentences = [(one.page, one.line, texts.get(one, "")) for one in numbers]
     data = {"claims": claims, "sentences": sentences, "systems": list(systems.items())}
-    render("errors.html", path, data=data, causes=list(Cause))
+    render("errors.html", path, data=data, causes=list(Cause), profile=profile)

@@ -22,8 +22,20 @@ from fvstudy.data.records import (
     Prediction,
 )
 from fvstudy.report.comparisons import MEAN, OTHER_PEOPLES
-from fvstudy.report.results import ResultRow, confusion_metric
-from fvstudy.runs import ATTENTION, ERRORS, FIVE, GOLD, MEASURES, PREDICTIONS, RENAMED, Measure, Run
+from fvstudy.report.published import FEVER_LABEL_COUNTS
+from fvstudy.report.results import SAME_PAIRS, ResultRow, confusion_metric
+from fvstudy.runs import (
+    ATTENTION,
+    ERRORS,
+    FIVE,
+    GOLD,
+    MEASURES,
+    PREDICTIONS,
+    RENAMED,
+    Measure,
+    Role,
+    Run,
+)
 from fvstudy.scoring.claims import (
     SCORERS,
     VERIFIABLE_ONLY,
@@ -35,6 +47,7 @@ from fvstudy.scoring.claims import (
 from fvstudy.scoring.intervals import bootstrap
 from fvstudy.scoring.labels import (
     FNC_METRICS,
+    accuracy_in_mix,
     calibration_error,
     labels_in_gold,
     score_confusion,
@@ -56,6 +69,7 @@ class Scored:
     rows: list[ResultRow]
     resamples: pd.DataFrame  # [samples, metrics]
     shared: "Scored | None" = None  # on the pairs that all systems answer, if it answers more
+    role: Role = "baseline"  # of the system
 
 
 def blank_row(run: Run, system: str, evaluation: str, n: int, data: str) -> ResultRow:
@@ -162,9 +176,14 @@ def _scores_of_counts(counts: bytes, in_gold: tuple[bool, ...]) -> dict[str, flo
     return score_confusion(confusion, (*FNC_METRICS, "balanced_accuracy"), in_gold)
 
 
-def _pair_scores(confusion: np.ndarray, in_gold: tuple[bool, ...]) -> dict[str, float]:
+def _pair_scores(
+    confusion: np.ndarray, in_gold: tuple[bool, ...], evaluation: str
+) -> dict[str, float]:
     """Score a confusion matrix, through a cache: the resamples of a small set often repeat."""
-    return _scores_of_counts(confusion.tobytes(), in_gold)
+    scores = _scores_of_counts(confusion.tobytes(), in_gold)
+    if evaluation == "fever":
+        return scores | {"accuracy_paper_mix": accuracy_in_mix(confusion, FEVER_LABEL_COUNTS)}
+    return scores
 
 
 def _score_answers(
@@ -178,7 +197,7 @@ def _score_answers(
     tallies = tally_labels(truths, predicted, labels)
     tallies *= np.array([pair.weight for pair in gold])[:, None, None]
     blank, confusion = blank._replace(n=len(gold)), tallies.sum(0)
-    score = partial(_pair_scores, in_gold=labels_in_gold(tallies))
+    score = partial(_pair_scores, in_gold=labels_in_gold(tallies), evaluation=blank.eval)
     rows = _rows(blank, score(confusion))
     if not blank.eval.endswith("-dev"):
         rows += confusion_rows(blank, confusion, labels)
@@ -195,16 +214,16 @@ def mean_over_sets(scored: Sequence[Scored]) -> Iterator[Scored]:
     for one in scored:
         for row in one.rows:
             if row.metric == metric and row.eval in OTHER_PEOPLES:
-                by_run[row.system, row.train, row.seed].append((row, one.resamples[[metric]]))
-    for rows, resamples in (zip(*found, strict=True) for found in by_run.values()):
+                by_run[row.system, row.train, row.seed].append((row, one))
+    for rows, parts in (zip(*found, strict=True) for found in by_run.values()):
         if len(rows) == len(OTHER_PEOPLES):
             row = rows[0]._replace(
                 eval=MEAN, value=fmean(r.value for r in rows), n=sum(r.n for r in rows),
                 data=" + ".join(r.data for r in rows),
             )  # fmt: skip
             # Every set draws with one seed, so their resamples are moved out of step.
-            apart = [np.roll(one.to_numpy(), at) for at, one in enumerate(resamples)]
-            yield Scored([row], pd.DataFrame(np.mean(apart, 0), columns=[metric]))
+            apart = [np.roll(one.resamples[metric], at) for at, one in enumerate(parts)]
+            yield Scored([row], pd.DataFrame({metric: np.mean(apart, 0)}), role=parts[0].role)
 
 
 def _score_probes(
@@ -251,13 +270,17 @@ def gold_run(run: Run, evaluation: str, claims: Run, pairs: Run) -> Run:
 
 def score_system(run: Run, system: str, evaluation: str, gold: Run) -> Iterator[Scored]:
     """Score one system of a run on one evaluation set, with the scorer that the set needs."""
+    scored = []
     if run.study == "transfer":
-        yield score_pairs(run, system, evaluation, gold)
+        scored.append(score_pairs(run, system, evaluation, gold))
     elif run.study == "evidence" and evaluation.removesuffix("-dev") in SCORERS:
-        yield score_claim_set(run, system, evaluation)
+        scored.append(score_claim_set(run, system, evaluation))
     elif claims := gold.table(GoldClaim, "", evaluation, GOLD):
         data = gold.details.get("data", evaluation)
-        yield from score_claims(run, system, evaluation, claims, data)
+        scored += score_claims(run, system, evaluation, claims, data)
+    role = run.systems[system].role
+    for one in scored:
+        yield replace(one, role=role, shared=one.shared and replace(one.shared, role=role))
 
 
 def score_run(run: Run, claims: Run, pairs: Run) -> Iterator[Scored]:
@@ -273,7 +296,7 @@ def score_run(run: Run, claims: Run, pairs: Run) -> Iterator[Scored]:
 def on_shared_pairs(scored: Sequence[Scored]) -> Iterator[Scored]:
     """Yield, for each system that answers more pairs than the others, its scores on theirs."""
     for one in (one.shared for one in scored if one.shared):
-        rows = [row._replace(system=f"{row.system}/same-pairs") for row in one.rows]
+        rows = [row._replace(system=row.system + SAME_PAIRS) for row in one.rows]
         yield replace(one, rows=rows)
 
 

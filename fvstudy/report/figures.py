@@ -21,7 +21,9 @@ PALETTE = ("#0072b2", "#d55e00", "#000000", "#009e73", "#e69f00", "#cc79a7", "#5
 SHADES = "Blues"  # told apart by lightness alone
 MARKERS = "osD^vP<>X*d"
 ROLE_COLOURS = {"baseline": "#545d66", "paper": PALETTE[1], "ours": PALETTE[0]}
+ROLE_COLOURS |= {"ablation": PALETTE[1], "custom": PALETTE[3], "outside": PALETTE[3]}
 NARROW = 4.1  # inches, for the main page: a phone shows them whole
+matplotlib.rcParams["text.parse_math"] = False  # a user's name for a system may have dollar signs
 
 
 class Point(NamedTuple):

@@ -1,37 +1,41 @@
 """The verdict rule, and the findings that both of the report's pages state, from results.csv."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from fvstudy.data.records import SOURCES
+from fvstudy.distill.settings import ClassifierSettings
 from fvstudy.extensions.settings import MIX
 from fvstudy.report.comparisons import (
-    BEAM,
     CHECKERS,
+    EVIDENCE_CLAIMS,
     FROM_OTHER_SOURCE,
-    MAJORITY,
     MEAN,
     OTHER_PEOPLES,
-    PAPER_CLAIMS,
+    OVER_LEX,
     PRECISE,
+    STUDENT,
+    TRANSFER_CLAIMS,
     Comparison,
     PaperClaim,
     at_budget,
     fixed_rules,
-    paper_claims,
 )
 from fvstudy.report.names import METRIC_NAMES, NOT_SHARES, direction, domain_name, number
 from fvstudy.report.published import published_effect
-from fvstudy.report.results import Results, difference_metric
-from fvstudy.runs import budgets_among
+from fvstudy.report.results import USERS, Results, difference_metric
+from fvstudy.runs import Run, budget_name, budgets_among, without_budget
 from fvstudy.scoring.claims import SCORERS
 
 ABOVE, BELOW, LEVEL = "is above", "is below", "cannot be told from"
-VERDICTS = CONTRADICTED, UNDECIDED, SUPPORTED = "contradicted", "undecided", "supported"
+CONTRADICTED, NOT_REPRODUCED = "contradicted", "not reproduced at this scale"
+REPRODUCED, NOT_TESTED = "reproduced", "not tested"
 ACROSS = list(zip(SOURCES, reversed(SOURCES), strict=True))  # (source, target) domains
+AUTHORS_WEIGHT = ClassifierSettings.model_fields["supervised_weight"].default
+LEAST_CONTEXT = 1.5  # sentences a claim; with fewer, most evidence is a single sentence
 
 
 class Finding(NamedTuple):
@@ -41,21 +45,22 @@ class Finding(NamedTuple):
     detail: str
 
 
-class Training(NamedTuple):
-    """A length of training: its number of examples, and how many seeds were run at it."""
-
-    budget: int
-    seeds: int
-
-
 class ClaimVerdict(NamedTuple):
-    """The verdict on one claim of a paper, and the comparison that decided it."""
+    """The verdict on one claim of a paper, its reason, and the comparison that decided it."""
 
     claim: str
     verdict: str
-    detail: str
-    differences: tuple[str, ...] = ()  # ours, and the paper's
-    longer: tuple[tuple[Training, "ClaimVerdict"], ...] = ()  # after each of `longer_trainings`
+    reason: str
+    detail: str = ""  # that comparison, as a sentence
+    differences: tuple[str, ...] = ()  # and in short lines: what it is, ours, and the paper's
+
+
+def main_agent(runs: Mapping[str, Run]) -> str:
+    """Return the DQN that the findings are about: the first of the paper's, if there is one."""
+    agents = [
+        next(iter(run.systems.items())) for at, run in runs.items() if at.startswith("agent/")
+    ]
+    return min(agents, key=lambda agent: agent[1].role in USERS)[0]
 
 
 def _interval(results: Results, comparison: Comparison) -> tuple[float, float]:
@@ -64,10 +69,10 @@ def _interval(results: Results, comparison: Comparison) -> tuple[float, float]:
     )
 
 
-def standing(results: Results, comparison: Comparison, slack: float = 0.0) -> str:
-    """Return whether a difference's 95% interval lies above `-slack`, below it, or across it."""
+def standing(results: Results, comparison: Comparison) -> str:
+    """Return whether a difference's 95% interval lies above zero, below it, or across it."""
     low, high = _interval(results, comparison)
-    return ABOVE if low > -slack else BELOW if high < -slack else LEVEL
+    return ABOVE if low > 0 else BELOW if high < 0 else LEVEL
 
 
 def compare(results: Results, comparison: Comparison, setting: str = "") -> Finding:
@@ -93,59 +98,76 @@ def lacking(results: Results, comparisons: Sequence[Comparison]) -> list[str]:
     return sorted(needed - set(results.distinct("system")))
 
 
-def judge(
-    results: Results, claim: str, comparisons: Sequence[Comparison], slack: float = 0.0
-) -> ClaimVerdict:
+def _verdict_of(results: Results, comparison: Comparison, slack: float) -> tuple[str, str]:
+    system, baseline, metric = comparison
+    low, high = _interval(results, comparison)
+    adjusted = results.where(system=system).mean(
+        f"{difference_metric(metric, baseline)}_adjusted_high"
+    )
+    if low > -slack:
+        return REPRODUCED, "Our interval lies on the paper's side."
+    if adjusted < -slack:
+        return CONTRADICTED, "Our interval lies on the other side, even after the correction."
+    if high < -slack:
+        return NOT_REPRODUCED, "Our interval lies on the other side, but not after the correction."
+    return NOT_REPRODUCED, "Our interval allows either answer."
+
+
+def judge(results: Results, claim: PaperClaim, obstacle: str = "") -> ClaimVerdict:
     """Give the verdict on a claim: that of the least favourable of its comparisons.
 
-    A comparison supports the claim if its interval lies above `-slack`. It contradicts the claim if
-    the interval lies below that, or takes it in and excludes the published difference. Otherwise it
-    is undecided.
+    The claim is reproduced if each 95% interval lies on the paper's side. It is contradicted if one
+    lies on the other side after Bonferroni's correction for all of that paper's comparisons. The
+    size of the published difference plays no part, as the two set-ups differ. An `obstacle` is a
+    reason why the comparisons do not test the claim.
     """
-    if absent := lacking(results, comparisons):
-        return ClaimVerdict(claim, "not tested", f"This profile does not run {', '.join(absent)}.")
-    if not comparisons:
-        return ClaimVerdict(claim, "not tested", "This profile runs none of its systems.")
-    if any(math.isnan(_interval(results, comparison)[0]) for comparison in comparisons):
-        return ClaimVerdict(claim, "not tested", "Its stored runs lack this measure.")
-    (train,), (evaluation,) = (results.distinct(column) for column in ("train", "eval"))
-    effects = {c: None if slack else published_effect(c, train, evaluation) for c in comparisons}
-
-    def verdict(comparison: Comparison) -> str:
-        side, effect = standing(results, comparison, slack), effects[comparison]
-        if side != LEVEL:
-            return SUPPORTED if side == ABOVE else CONTRADICTED
-        excludes_it = effect is not None and _interval(results, comparison)[1] < effect
-        return CONTRADICTED if excludes_it else UNDECIDED
-
-    worst = min(comparisons, key=lambda c: (VERDICTS.index(verdict(c)), _interval(results, c)))
-    (low, high), (system, baseline, metric) = _interval(results, worst), worst
-    difference = results.where(system=system).mean(difference_metric(metric, baseline))
-    smallest = number(metric, (high - low) / 2)
-    among = (
-        f"The least favourable of {len(comparisons)} comparisons: " if len(comparisons) > 1 else ""
-    )
-    detail = [
-        *compare(results, worst, among),
-        f"The test could have shown a difference of {smallest}.",
+    results = results.where(origin="study")
+    if claim.untestable:
+        return ClaimVerdict(claim.text, NOT_TESTED, claim.untestable)
+    if absent := lacking(results, claim.comparisons):
+        return ClaimVerdict(claim.text, NOT_TESTED, f"This profile lacks {', '.join(absent)}.")
+    if any(math.isnan(_interval(results, one)[0]) for one in claim.comparisons):
+        return ClaimVerdict(claim.text, NOT_TESTED, "Its stored runs lack this measure.")
+    found = {one: _verdict_of(results, one, claim.slack) for one in claim.comparisons}
+    worst = min(found, key=lambda one: (found[one][0] != CONTRADICTED, _interval(results, one)))
+    system, baseline, metric = worst
+    value = results.where(system=system).mean(difference_metric(metric, baseline))
+    by, low, high = (number(metric, one, "+") for one in (value, *_interval(results, worst)))
+    among = f"The least favourable of {len(found)} comparisons: " if len(found) > 1 else ""
+    detail, unit = " ".join(compare(results, worst, among)), " points" * (metric not in NOT_SHARES)
+    first, second = without_budget(system), without_budget(baseline)
+    if second.endswith(FROM_OTHER_SOURCE):
+        first, second = f"{first} trained there", first
+    differences = [
+        f"{first} minus {second}, {METRIC_NAMES[metric]}:",
+        f"{by}{unit} ({low} to {high})",
     ]
-    differences = [f"{number(metric, difference, '+')} ± {smallest}"]
-    if (effect := effects[worst]) is not None:
-        detail.append(f"The paper published {number(metric, effect, '+')}.")
-        differences.append(f"published: {number(metric, effect, '+')}")
-    return ClaimVerdict(claim, verdict(worst), " ".join(detail), tuple(differences))
+    (train,), (evaluation,) = (results.distinct(column) for column in ("train", "eval"))
+    if (effect := published_effect(worst, train, evaluation)) is not None:
+        detail += f" The paper published {number(metric, effect, '+')}."
+        differences.append(f"paper {number(metric, effect, '+')}")
+    verdict, reason = (NOT_TESTED, obstacle) if obstacle else found[worst]
+    return ClaimVerdict(claim.text, verdict, reason, detail, tuple(differences))
 
 
 def paper_verdicts(results: Results) -> list[ClaimVerdict]:
     """Give the verdict on each claim of the first paper, on the test claims."""
-    test = results.where(study="evidence", eval="test")
-    claims = paper_claims(test.distinct("system"), test.where(parent=BEAM).distinct("system"))
-    return [judge(test, *entry) for entry in claims.items()]
+    test, verdicts = results.where(study="evidence", eval="test", origin="study"), []
+    for claim in EVIDENCE_CLAIMS:
+        sizes = [test.where(system=s).mean("mean_size") for c in claim.comparisons for s in c[:2]]
+        obstacle = ""
+        if claim.needs_context and max(sizes) < LEAST_CONTEXT:
+            obstacle = "The networks return about one sentence, which has no context."
+        elif not claim.needs_context:  # it is judged on those of the networks that were run
+            run = [one for one in claim.comparisons if not lacking(test, [one])]
+            claim = claim._replace(comparisons=run or claim.comparisons)
+        verdicts.append(judge(test, claim, obstacle))
+    return verdicts
 
 
 def best_rule(cell: Results, agent: str, metric: str) -> str:
     """Return the fixed rule for `agent` that scores highest in `cell`."""
-    rules = fixed_rules(cell.distinct("system"), agent)
+    rules = fixed_rules(cell.where(origin="study").distinct("system"), agent)
     return max(rules, key=lambda rule: cell.where(system=rule).mean(metric))
 
 
@@ -154,7 +176,7 @@ def claim_set_findings(results: Results) -> list[Finding]:
     findings = []
     for name, scorer in SCORERS.items():
         cell, metric = results.where(study="evidence", train=name, eval=name), scorer.main[0]
-        for agent in cell.among([PRECISE, "T-A"]).distinct("system"):
+        for agent in cell.where(origin="study").among([PRECISE, "T-A"]).distinct("system"):
             comparison = Comparison(agent, best_rule(cell, agent, metric), metric)
             findings.append(compare(cell, comparison, f"On {domain_name(name)}, "))
     return findings
@@ -171,41 +193,66 @@ def from_source(results: Results, source: str, target: str) -> Results:
     return Results(rows.assign(system=rows["system"] + suffix, train=source))
 
 
-def longer_trainings(cell: Results, comparisons: Sequence[Comparison]) -> list[Training]:
-    """Return the systems' longest shared training with several seeds, and their longest of all.
+def main_budget(results: Results) -> int | None:
+    """Return the number of examples that the second paper's table and verdicts are of.
 
-    The report rests on the first, since the interval of one seed leaves out the variance between
-    training runs.
+    It is the largest with which lex and the student both have several seeds, since the interval of
+    one seed leaves out the variance of training. None stands for the profile's usual number.
     """
-    trainings = []
-    for budget in dict.fromkeys(budgets_among(cell.distinct("system")).values()):
-        longer = [at_budget(one, budget) for one in comparisons]
-        if not lacking(cell, longer):
-            trained = {name for one in longer for name in one[:2]} - {MAJORITY}
-            seeds = min(len(cell.where(system=name).seeds()) for name in trained)
-            trainings.append(Training(budget, seeds))
-    repeated = [one for one in trainings if one.seeds > 1]
-    return list(dict.fromkeys(repeated[-1:] + trainings[-1:]))
+    transfer = results.where(study="transfer", origin="study")
+    repeated = [
+        budget
+        for budget in budgets_among(transfer.distinct("system")).values()
+        if all(transfer.where(system=budget_name(s, budget)).seeds()[1:] for s in OVER_LEX[:2])
+    ]
+    return max(repeated, default=None)
 
 
-def _verdict_from_source(
-    results: Results, claim: PaperClaim, source: str, other: str
+def loss_weight(run: Run) -> float | None:
+    """Return the weight of the cross-entropies in a student's loss, if its run recorded it."""
+    training = run.provenance.get("training")
+    return training["settings"]["classifier"]["supervised_weight"] if training else None
+
+
+def teacher_obstacle(runs: Mapping[str, Run]) -> str:
+    """Return why the student's runs do not test the paper's teacher, or "" if they do."""
+    students = [run for run in runs.values() if STUDENT in map(without_budget, run.systems)]
+    weights = [loss_weight(run) for run in students if run.train in SOURCES]
+    if None in weights:
+        return "The student's runs did not record the weight in its loss."
+    if (weight := next((one for one in weights if one != AUTHORS_WEIGHT), None)) is None:
+        return ""
+    effect = "stronger" if weight < AUTHORS_WEIGHT else "weaker"
+    return f"Our teacher is {effect} than the authors' (weight {weight:g}, not {AUTHORS_WEIGHT:g})."
+
+
+def _transfer_verdict(
+    results: Results, claim: PaperClaim, source: str, other: str, budget: int | None, obstacle: str
 ) -> ClaimVerdict:
     target = source if claim.in_domain else other
-    cell, where = from_source(results, source, target), direction(source, target)
-    longer = tuple(
-        (training, judge(cell, where, comparisons, claim.slack))
-        for training in longer_trainings(cell, claim.comparisons)
-        for comparisons in [[at_budget(one, training.budget) for one in claim.comparisons]]
-    )
-    return judge(cell, where, claim.comparisons, claim.slack)._replace(longer=longer)
+    # A comparison is stored under its first system's source, which there is the target.
+    is_reversed = claim.comparisons[0].baseline.endswith(FROM_OTHER_SOURCE)
+    cell = from_source(results, target if is_reversed else source, target)
+    longer = [at_budget(one, budget) for one in claim.comparisons]
+    comparisons = claim.comparisons if lacking(cell, longer) else longer
+    has_student = any(STUDENT in one for one in claim.comparisons)
+    claim = claim._replace(text=direction(source, target), comparisons=comparisons)
+    verdict = judge(cell, claim, obstacle if has_student else "")
+    if comparisons != longer and verdict.differences:
+        return verdict._replace(differences=(*verdict.differences, "after the shorter training"))
+    return verdict
 
 
-def transfer_verdicts(results: Results) -> dict[str, list[ClaimVerdict]]:
-    """Give the verdict on each claim of the second paper, from each source domain."""
+def transfer_verdicts(results: Results, obstacle: str = "") -> dict[str, list[ClaimVerdict]]:
+    """Give the verdict on each claim of the second paper, from each source domain.
+
+    It is after `main_budget` examples, if the claim's systems have such runs. `obstacle` is what
+    `teacher_obstacle` returns.
+    """
+    budget = main_budget(results)
     return {
-        claim.text: [_verdict_from_source(results, claim, *domains) for domains in ACROSS]
-        for claim in PAPER_CLAIMS
+        claim.text: [_transfer_verdict(results, claim, *pair, budget, obstacle) for pair in ACROSS]
+        for claim in TRANSFER_CLAIMS
     }
 
 

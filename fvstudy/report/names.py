@@ -20,6 +20,7 @@ METRIC_NAMES = {
     "lost/stopping": "stopping",
     "lost/label": "label",
     "accuracy": "accuracy",
+    "accuracy_paper_mix": "accuracy in the paper's label mix",
     "balanced_accuracy": "balanced accuracy",
     "calibration_error": "calibration error",
     "abstract_label_only_f1": "label-only abstract F1",
@@ -73,8 +74,3 @@ def domain_name(domain: str) -> str:
 def direction(source: str, target: str) -> str:
     """Name a source domain and a target domain, as in FEVER to FNC."""
     return f"{domain_name(source)} to {domain_name(target)}"
-
-
-def seed_count(count: int) -> str:
-    """Write a number of seeds, with the noun in the singular or the plural."""
-    return f"{count} seed{'s' * (count > 1)}"

@@ -1,5 +1,6 @@
 """Exports executed notebooks with nbconvert: each as a page, and the results as the appendix."""
 
+import json
 import re
 from base64 import b64decode
 from collections import defaultdict
@@ -153,11 +154,13 @@ def _contents(sources: Sequence[Path], exported: Mapping[Path, Path]) -> dict[st
     return {title: entries for title, entries in chapters.items() if entries}
 
 
-def export_notebooks(executed: Mapping[Path, Path], sources: Sequence[Path], folder: Path) -> None:
+def export_notebooks(
+    executed: Mapping[Path, Path], sources: Sequence[Path], folder: Path, profile: str
+) -> None:
     """Write a page for each executed notebook that exists, and a table of contents of `sources`.
 
     `executed` maps each to its source. Git does not keep `folder`, so the report reaches it
-    through executed.html.
+    through executed.html, once `list_pages` has listed it.
     """
     exporter, exported = _exporter(), {run: its for run, its in executed.items() if run.exists()}
     colours = Markup("\n".join(HtmlFormatter().get_token_style_defs(".highlight")))
@@ -168,9 +171,17 @@ def export_notebooks(executed: Mapping[Path, Path], sources: Sequence[Path], fol
             for cell in (cell for cell in cells if cell.cell_type == "markdown"):
                 cell.source = _LINK_TO_REPORT.sub(r"\1", cell.source)  # it may not be beside them
             body, page = _as_html(cells, exporter), draft / f"{path.stem}.html"
-            render("notebook.html", page, title=path.stem, body=body, colours=colours)
-        render("contents.html", draft / "index.html", chapters=_contents(sources, exported))
-        (draft / "present.js").write_text("// ../executed.html looks for this file.\n")
+            render(
+                "notebook.html", page, title=path.stem, body=body, colours=colours, profile=profile
+            )
+        chapters = _contents(sources, exported)
+        render("contents.html", draft / "index.html", chapters=chapters, profile=profile)
+
+
+def list_pages(folder: Path) -> None:
+    """Write present.js, from which executed.html learns which pages a folder has."""
+    pages = sorted(path.stem for path in folder.glob("*.html"))
+    (folder / "present.js").write_text(f"present = {json.dumps(pages)};\n", encoding="utf-8")
 
 
 def _heading_level(cell: NotebookNode) -> int | None:

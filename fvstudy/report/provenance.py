@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from fvstudy.pipeline.checked import Checked, folders_behind
+from fvstudy.pipeline.checked import folders_behind
 from fvstudy.report.comparisons import MEAN, OTHER_PEOPLES
 from fvstudy.report.evaluation import CUTS
-from fvstudy.report.results import Results
+from fvstudy.report.results import SAME_PAIRS, Results
 from fvstudy.runs import Run
 from fvstudy.study import Study
 
@@ -29,8 +29,7 @@ def short_commit(commit: str | None) -> str:
 
 def runs_behind(study: Study, runs: Mapping[str, Run]) -> dict[str, Run]:
     """Return the runs that `make same` found today's code no longer gives."""
-    checked = Checked.read(study)
-    folders = folders_behind(study) if checked and checked.behind else []
+    folders = folders_behind(study)
     return {name: run for name, run in runs.items() if any(map(run.folder.is_relative_to, folders))}
 
 
@@ -53,7 +52,7 @@ def read_results(study: Study, runs: Mapping[str, Run]) -> Results:
         commit = short_commit(run.provenance.get("commit"))
         for system in run.systems:
             for evaluation in _scored_sets(run, system):
-                for name in (system, f"{system}/same-pairs"):
+                for name in (system, system + SAME_PAIRS):
                     commits[run.study, name, run.train, evaluation].add(commit)
     behind = {key: " and ".join(sorted(found)) for key, found in commits.items()}
     return Results.read(study.report, behind)

@@ -13,6 +13,8 @@ from fvstudy.storage import existing, replacing
 
 SYSTEM_COLUMNS = ["study", "system", "role", "parent", "description"]
 ALL_SEEDS = "all"  # in the seed column of a number about the mean over seeds
+SAME_PAIRS = "/same-pairs"  # a suffix: the system on just the pairs that all systems answer
+USERS = ("custom", "outside")  # the roles of the systems that a user adds to the study
 
 
 class ResultRow(NamedTuple):
@@ -51,9 +53,13 @@ def save_results(rows: Iterable[ResultRow], runs: Iterable[Run], folder: Path) -
             )
             if system.test_sets:
                 same = "The whole system, on just the pairs that the others answer."
-                described[run.study, f"{name}/same-pairs"] = "ablation", name, same
+                described[run.study, name + SAME_PAIRS] = "ablation", name, same
     scored = dict.fromkeys(zip(table["study"], table["system"], strict=True))
     systems = pd.DataFrame([(*key, *described[key]) for key in scored], columns=SYSTEM_COLUMNS)
+    # A spreadsheet would take a user's description for a formula, but not after a space.
+    systems["description"] = systems["description"].str.replace(
+        r"^(?=[=+\-@\t\r])", " ", regex=True
+    )
     for name, content in {"results.csv": table, "systems.csv": systems}.items():
         with replacing(folder / name) as draft:
             content.to_csv(draft, index=False, lineterminator="\n")
@@ -85,12 +91,14 @@ class Results:
     ) -> "Results":
         """Read results.csv and systems.csv from a report's folder.
 
-        Each row also gets its system's `role`, `parent`, `parent_role` and `family` (its first
-        ancestor). `behind` gives, by (study, system, train, eval), the commit of runs that are
+        Each row also gets its system's `role`, `parent`, `parent_role`, `family` (its first
+        ancestor) and `origin`: "user" for a user's system and its variants, and else "study".
+        `behind` gives, by (study, system, train, eval), the commit of runs that are
         behind the code.
         """
+        as_text = dict.fromkeys([*SYSTEM_COLUMNS, "train", "eval", "seed"], str)
         rows, systems = (
-            pd.read_csv(existing(folder / name), dtype={"seed": str}, keep_default_na=False)
+            pd.read_csv(existing(folder / name), dtype=as_text, keep_default_na=False)
             for name in ("results.csv", "systems.csv")
         )
         roles, parents = (
@@ -98,11 +106,16 @@ class Results:
             for column in ("role", "parent")
         )
 
-        def family(study: str, system: str) -> str:
-            return family(study, parent) if (parent := parents.get((study, system))) else system
+        def lineage(study: str, system: str) -> list[str]:
+            parent = parents.get((study, system))
+            return [system, *(lineage(study, parent) if parent else ())]
 
         systems["parent_role"] = [roles.get((s, parent), "") for (s, _), parent in parents.items()]
-        systems["family"] = [family(*key) for key in parents]
+        systems["family"] = [lineage(*key)[-1] for key in parents]
+        systems["origin"] = [
+            "user" if any(roles.get((key[0], name)) in USERS for name in lineage(*key)) else "study"
+            for key in parents
+        ]
         keys = zip(
             *(rows[column].tolist() for column in ("study", "system", "train", "eval")), strict=True
         )
@@ -123,6 +136,28 @@ class Results:
     def main(self) -> "Results":
         """Return the rows of all systems but the ablations."""
         return self.without(role="ablation")
+
+    def side_by_side(self) -> "Results":
+        """Return the scores as the tables show them, so that those of one column are comparable.
+
+        A system that answers more pairs than the others has its scores on theirs. An outside system
+        stands under each source from which the study's systems answer the same set.
+        """
+        rows, cell = self.rows, ["study", "system", "train", "eval"]
+        is_shared = rows["system"].str.endswith(SAME_PAIRS)
+        described = ["study", "system", "role", "parent", "parent_role", "description"]
+        shared = rows[is_shared].assign(system=rows["parent"]).drop(columns=described[2:])
+        shared = shared.merge(rows[described].drop_duplicates())
+        rows = pd.concat([shared, rows[~is_shared]]).drop_duplicates([*cell, "seed", "metric"])
+        inside, outside = rows[rows["role"] != "outside"], rows[rows["role"] == "outside"]
+        sources = inside[["study", "train", "eval"]].drop_duplicates()
+        copies = outside.merge(sources, "left", ["study", "eval"], suffixes=("_own", ""))
+        copies["train"] = copies["train"].fillna(copies.pop("train_own"))
+        place = {system: at for at, system in enumerate(self.distinct("system"))}
+        rows = pd.concat([inside, copies]).drop_duplicates([*cell, "seed", "metric"])
+        return Results(
+            rows.sort_values("system", key=lambda names: names.map(place), kind="stable")
+        )
 
     def glossary(self) -> dict[str, list[str]]:
         """Return the systems' names by their description, which several may share."""

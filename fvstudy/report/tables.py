@@ -10,6 +10,7 @@ import pandas as pd
 
 from fvstudy.report.comparisons import MEAN
 from fvstudy.report.names import METRIC_NAMES, domain_name, number
+from fvstudy.report.published import published_score
 from fvstudy.report.results import Results
 
 _ESCAPES = str.maketrans(
@@ -33,18 +34,29 @@ class ScoreTable(NamedTuple):
     """A table of the report."""
 
     title: str
-    cells: pd.DataFrame  # of text: a score, and on a second line any interval
+    cells: pd.DataFrame  # of text: a score, and on further lines its interval and the published one
     note: str = ""
     behind: str = ""  # from `behind_note`
     name: str = ""  # of its LaTeX file, if that is not to follow the title
 
 
-def format_score(scores: Results, metric: str) -> str:
+def format_score(scores: Results, metric: str, sign: str = "-") -> str:
     """Return one system's mean ± standard deviation over seeds, and its interval a line below."""
     values, (low, high) = scores.values(metric), scores.interval(metric)
     spread = f" ± {number(metric, values.std())}" if len(values) > 1 else ""
-    bounds = "" if math.isnan(low) else f"\n{number(metric, low)} to {number(metric, high)}"
-    return number(metric, values.mean()) + spread + bounds
+    mean, *ends = (number(metric, value, sign) for value in (values.mean(), low, high))
+    return mean + spread + ("" if math.isnan(low) else "\n" + " to ".join(ends))
+
+
+def with_published(cells: pd.DataFrame, columns: Mapping[str, tuple[Results, str]]) -> pd.DataFrame:
+    """Add the paper's own score under each of the `score_cells` that has one."""
+    cells = cells.copy()
+    for title, (scores, metric) in columns.items():
+        (train,), (evaluation,) = scores.distinct("train"), scores.distinct("eval")
+        for system in cells.index.difference(scores.where(origin="user").distinct("system")):
+            if (score := published_score(system, metric, train, evaluation)) is not None:
+                cells.loc[system, title] += f"\npaper {score:.1f}"
+    return cells
 
 
 def score_cells(systems: Sequence[str], columns: Mapping[str, tuple[Results, str]]) -> pd.DataFrame:
@@ -100,13 +112,14 @@ def table_by_set(results: Results, title: str, metric: str, sets: Sequence[str])
     """Tabulate one metric of systems with one source, with a column for each set that has it."""
     scored = results.where(metric=metric)
     sets = [name for name in sets if name in scored.distinct("eval")]
-    systems = scored.where(eval=sets[0]).distinct("system")
+    systems = [name for one in sets for name in scored.where(eval=one).distinct("system")]
+    systems = list(dict.fromkeys(systems))
     cells = score_cells(systems, {domain_name(s): (results.where(eval=s), metric) for s in sets})
     by_set = {name: scored.where(eval=name) for name in sets if name != MEAN}
     sizes = (f"{one.distinct('data')[0]} (n = {one.size(metric):,})" for one in by_set.values())
     shown = {domain_name(name): one.among(systems) for name, one in by_set.items()}
     seeds = _usual_first({name: ", ".join(one.seeds()) for name, one in shown.items()})
-    note = f"Data: {', '.join(sizes)}; seeds: {seeds}."
+    note = f"The score is {METRIC_NAMES[metric]}. Data: {', '.join(sizes)}; seeds: {seeds}."
     return ScoreTable(title, cells, note, behind_note(*shown.values()))
 
 
@@ -116,14 +129,14 @@ def escape(text: str) -> str:
 
 
 def _latex_cell(cell: str) -> str:
-    score, _, interval = map(escape, cell.partition("\n"))
-    stacked = rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{score}\\{{\scriptsize {interval}}}"
-    return stacked + r"\end{tabular}" if interval else score
+    score, *below = map(escape, cell.split("\n"))
+    lines = score + "".join(rf"\\{{\scriptsize {line}}}" for line in below)
+    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{lines}\end{{tabular}}" if below else score
 
 
 def to_latex(table: ScoreTable, label: str) -> str:
     """Return a table as a LaTeX float, for a paper to \\input."""
-    has_intervals = any("\n" in cell for cell in table.cells.to_numpy().flat)
+    has_intervals = any(" to " in cell for cell in table.cells.to_numpy().flat)
     units = "Shares are in percent" + (", above their 95% intervals." if has_intervals else ".")
     caption = " ".join(filter(None, [f"{table.title}.", table.note, table.behind, units]))
     cells = table.cells.map(_latex_cell).rename(index=escape).reset_index().rename(columns=escape)

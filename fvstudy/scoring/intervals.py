@@ -1,4 +1,4 @@
-"""Confidence intervals by the cluster bootstrap.
+"""Confidence intervals: by the cluster bootstrap for the data, and by Student's t for the seeds.
 
 Whole groups are resampled, since the errors on claims about one page, or on pairs of one topic, are
 correlated.
@@ -6,9 +6,11 @@ correlated.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from math import hypot
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri, stdtrit
 
 SAMPLES = 1000
 COUNTS_AT_ONCE = 2**23  # of resamples times groups, which bounds the memory
@@ -48,3 +50,23 @@ def interval(samples: pd.Series) -> tuple[float, float]:
     """Return the 95% percentile interval of a metric's bootstrap samples."""
     low, high = np.nanquantile(samples, [0.025, 0.975]).tolist()
     return low, high
+
+
+def interval_with_seeds(
+    value: float, samples: pd.Series, seed_errors: Sequence[tuple[float, int]], tests: int = 1
+) -> tuple[float, float]:
+    """Return the 95% interval of a mean over seeds, for the noise of both the data and the seeds.
+
+    `samples` are the bootstrap samples of `value`. Each of `seed_errors` is a standard error due to
+    the seeds, with its degrees of freedom, and gives a margin by Student's t: resampling three
+    seeds would understate their spread. All margins are added in squares.
+    With several `tests`, Bonferroni's correction widens the interval.
+    """
+    quantile = 1 - 0.025 / tests
+    of_seeds = [stdtrit(freedom, quantile) * error for error, freedom in seed_errors]
+    # A thousand samples are too few for a more extreme percentile, so the 95% one is scaled.
+    scale, (low, high) = ndtri(quantile) / ndtri(0.975), interval(samples)
+    below, above = (
+        hypot(scale * max(0, reach), *of_seeds) for reach in (value - low, high - value)
+    )
+    return value - below, value + above

@@ -57,6 +57,16 @@ def score_confusion(
     return {name: float(scores[name]) for name in metrics if name in scores}
 
 
+def accuracy_in_mix(confusion: np.ndarray, mix: Sequence[float]) -> float:
+    """Return the accuracy on a test whose gold labels are in the proportions `mix`.
+
+    It is the labels' recalls, weighted by `mix`. A label that the gold lacks is left out.
+    """
+    gold = confusion.sum(1)
+    weights = np.where(gold > 0, mix, 0)
+    return float(weights @ (confusion.diagonal() / np.where(gold > 0, gold, 1)) / weights.sum())
+
+
 def labels_in_gold(tallies: np.ndarray) -> tuple[bool, ...]:
     """Return whether the gold has each label, given tallies [items, gold, predicted]."""
     return tuple(tallies.any((0, 2)).tolist())
