@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 import torch
 
-from fvstudy.dqn.agent import Transitions, epsilon, roll_out, td_loss, td_target, train
+from fvstudy.dqn.agent import Transitions, epsilon, learn, roll_out, td_target, train
 from fvstudy.dqn.environment import NONE, Environment, States, action_reward
 from fvstudy.dqn.network import QNetwork
 from fvstudy.dqn.postprocessing import fit_thresholds, predict
@@ -28,11 +28,14 @@ class Lookup(torch.nn.Module):
 
     def __init__(self, coordinate):
         super().__init__()
-        self.coordinate = coordinate
+        self.coordinate, self.bias = coordinate, torch.nn.Parameter(torch.zeros(()))
 
-    def forward(self, claims, sentences, claim, sequence):
+    def groups(self, sequence):
+        return [(0, torch.arange(len(sequence)))]
+
+    def forward(self, claims, sentences, claim, sequence, groups):
         action = sequence.gather(1, (sequence != NONE).sum(1, keepdim=True) - 1)[:, 0]
-        return sentences[action, self.coordinate, None] * torch.tensor([-1, 1, -1])
+        return sentences[action, self.coordinate, None] * torch.tensor([-1, 1, -1]) + self.bias
 
 
 @pytest.fixture
@@ -46,13 +49,16 @@ def worked_case():
 
 def test_eq_9_lets_the_online_network_choose_and_the_target_network_value(worked_case):
     # Sentence 0 is taken. Online prefers 1, which the target values at 4, not its own best of 8.
-    assert td_target(*worked_case).tolist() == [1 + 0.5 * 4, 1]
+    assert td_target(*worked_case, None).tolist() == [1 + 0.5 * 4, 1]
 
 
-def test_eqs_8_and_11_are_the_huber_loss_of_the_error(worked_case):
+def test_eqs_8_10_and_11_descend_the_weighted_huber_loss_of_the_error(worked_case):
     network, _, vectors, batch = worked_case
-    loss = td_loss(network, td_target(*worked_case), vectors, batch)
+    wanted, weights = td_target(*worked_case, None).detach(), torch.tensor([1, 0.5])
+    optimizer = torch.optim.SGD(network.parameters(), 1)
+    loss = learn(network, optimizer, vectors, batch.after, wanted, weights)
     assert loss.tolist() == [(5 - 3) - 0.5, (0.5 - 1) ** 2 / 2]
+    assert network.bias.item() == pytest.approx(-(1 + 0.5 * -0.5) / 2)
 
 
 def test_epsilon_decays_as_in_the_paper():
@@ -72,7 +78,7 @@ def trained(variant="T-A", seed=0, dev_score=lambda: 0.0, checkpoint=None, **cha
 def test_the_agent_learns_a_toy_task(variant):
     network, _ = trained(variant, epochs=12, dropout=0.0)
     (dev, dev_vectors), (test, test_vectors) = toy_task(150, 1), toy_task(150, 2)
-    thresholds = fit_thresholds(dev, roll_out(network, dev_vectors), "peak")
+    thresholds = fit_thresholds(roll_out(network, dev_vectors).q, [one.claim.label for one in dev])
     predictions = predict(test, roll_out(network, test_vectors), thresholds, "peak")
     assert score_fever([one.claim for one in test], predictions)["fever"] >= 0.9
 

@@ -52,7 +52,8 @@ def test_the_set_verifier_learns_a_toy_task():
     on_dev, on_test = (
         search(network, v, [2])[2].rollouts(0.1) for v in (dev_vectors, test_vectors)
     )
-    predictions = predict(test, on_test, fit_thresholds(dev, on_dev, "peak"), "peak")
+    thresholds = fit_thresholds(on_dev.q, [one.claim.label for one in dev])
+    predictions = predict(test, on_test, thresholds, "peak")
     assert score_fever([one.claim for one in test], predictions)["exact"] >= 0.9
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 
-from fvstudy.dqn.actor import INT8_WIDTH, actor_of
 from fvstudy.dqn.agent import epsilon_greedy, greedy, q_values, roll_out
 from fvstudy.dqn.environment import NONE, States
 from fvstudy.dqn.network import AttentionAggregator, QNetwork
@@ -48,7 +47,7 @@ def test_eq_7_is_the_value_of_the_projected_claim_and_the_evidence(variant):
     claim = net.project_claim(torch.from_numpy(VECTORS.claims[[3]]))
     chosen, action = net.project_sentence(torch.from_numpy(VECTORS.sentences[[6 + 4, 6 + 1]]))
     context = net.context(torch.stack([chosen, action + net.action_mark])[None])
-    expected = net.value(torch.cat([claim, net.aggregate(claim, context)], 1))
+    expected = torch.nn.Sequential(*net.value)(torch.cat([claim, net.aggregate(claim, context)], 1))
     assert torch.allclose(q_of(net, (3, [4, 1])), expected, atol=1e-5)
 
 
@@ -126,32 +125,3 @@ def test_an_unknown_module_is_refused_and_a_given_one_is_built_and_loads(tmp_pat
     loaded = QNetwork.load(tmp_path / "agent", SETTINGS, Runtime(), contexts)
     assert isinstance(loaded.context, torch.nn.Linear)
     assert torch.equal(q_of(loaded, (0, [1, 2])), q_of(net, (0, [1, 2])))
-
-
-@every_variant
-def test_the_actor_has_the_networks_q_values_and_leaves_it_alone(variant):
-    net, rows = network(variant), [(0, [1]), (0, [3, 1]), (3, [4, 0, 2]), (3, [1, 2, 3])]
-    names = list(net.state_dict())
-    torch.testing.assert_close(q_of(actor_of(net), *rows), q_of(net, *rows))
-    assert list(net.state_dict()) == names
-
-
-def test_a_context_that_a_notebook_defines_acts_for_itself():
-    def context(sizes):
-        layer = torch.nn.TransformerEncoderLayer(16, 2, 16, batch_first=True, norm_first=True)
-        return torch.nn.Sequential(layer)
-
-    net = QNetwork("N-A", VECTORS.width, SETTINGS, Runtime(), 0, {"N": context})
-    assert actor_of(net) is net
-
-
-@pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="int8 needs AVX2")
-def test_in_int8_the_actor_picks_nearly_the_same_actions():
-    wide, vectors = SETTINGS.model_copy(update={"width": INT8_WIDTH}), random_vectors([12] * 60)
-    net = QNetwork("T-A", vectors.width, wide, Runtime(int8=True))
-    states = States.start(torch.arange(60), 3).add(torch.arange(180) % 12)
-    (action, q), (rounded_action, rounded) = (
-        greedy(one, vectors, states) for one in (net, actor_of(net))
-    )
-    assert (action == rounded_action).float().mean() > 0.9
-    assert 0 < (q - rounded).abs().max() < 0.01

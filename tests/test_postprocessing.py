@@ -12,10 +12,10 @@ from fvstudy.dqn.postprocessing import (
     Thresholds,
     best_threshold,
     decide,
+    fit_thresholds,
     margins,
     predict,
     predict_five,
-    search_thresholds,
 )
 from tests.helpers import case, line
 from tests.notebook import defined_in
@@ -37,7 +37,7 @@ NAN = np.nan
     ],
 )
 def test_algorithm_3_on_cases_worked_by_hand(q, label):
-    assert decide(margins(np.array([q], float)), Thresholds(-1, 0.5, 1)).tolist() == [label]
+    assert decide([q], Thresholds(-1, 0.5, 1))[0] == [LABELS[label]]
 
 
 def test_margins_are_to_each_peak_or_to_the_same_step():
@@ -64,9 +64,10 @@ def test_a_threshold_is_a_midpoint_and_ties_take_the_largest():
 
 def test_too_few_margins_leave_the_highest_peak_in_charge():
     q = np.array([[[2.0], [0], [1]], [[0], [1], [3]]])
-    assert search_thresholds(margins(q), np.array([F, T])) == (0, 0, 0)
-    found = margins(np.random.default_rng(0).normal(size=(200, 3, 4)))
-    np.testing.assert_array_equal(decide(found, Thresholds()), found.highest)
+    assert fit_thresholds(q, ["REFUTES", "SUPPORTS"]) == (0, 0, 0)
+    q = np.random.default_rng(0).normal(size=(200, 3, 4))
+    assert decide(q, Thresholds()) == decide(q, None)
+    assert decide(q, None)[0] == [LABELS[label] for label in q.max(2).argmax(1)]
 
 
 def algorithm_4(q, gold):
@@ -97,7 +98,8 @@ def test_algorithm_4_equals_brute_force(seed):
     gold = rng.integers(3, size=1 + 2 * seed)
     q = rng.normal(size=(len(gold), 3, 3)) + (gold[:, None] == np.arange(3))[..., None]
     q = q.round() if seed % 2 else q  # whole numbers tie often
-    assert search_thresholds(margins(q), gold) == algorithm_4(q.tolist(), gold.tolist())
+    names = [str(LABELS[label]) for label in gold]
+    assert fit_thresholds(q, names) == algorithm_4(q.tolist(), gold.tolist())
 
 
 def test_fever_at_5_keeps_every_sentence_and_reads_the_last_step():

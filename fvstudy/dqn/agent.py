@@ -17,7 +17,6 @@ import torch
 from torch import Tensor, nn
 
 from fvstudy.data.records import LABELS, Label
-from fvstudy.dqn.actor import actor_of
 from fvstudy.dqn.encoder import Vectors
 from fvstudy.dqn.environment import NONE, Environment, Reward, States
 from fvstudy.dqn.network import QNetwork
@@ -25,7 +24,7 @@ from fvstudy.dqn.postprocessing import Rollouts
 from fvstudy.dqn.settings import AgentSettings
 from fvstudy.errors import StudyError
 from fvstudy.models.runtime import seed_torch
-from fvstudy.models.training import Checkpoint, Curve, copy_weights, keep_if_best, take_step
+from fvstudy.models.training import Checkpoint, Curve, check_finite, copy_weights, keep_if_best
 from fvstudy.progress import progress
 
 PRIORITY_FLOOR = 0.01  # so that a transition with no loss can still be replayed
@@ -41,23 +40,53 @@ def candidate_counts(vectors: Vectors, claim: Tensor) -> Tensor:
     return _look_up(vectors.offsets, claim + 1) - _look_up(vectors.offsets, claim)
 
 
+def _send(device: str, *tensors: Tensor) -> list[Tensor]:
+    """Copy tensors of indices or of fp32 numbers to a device in one transfer.
+
+    The host waits for the device at each transfer, however small.
+    """
+    if device == "cpu":
+        return list(tensors)
+    words = [t.view(torch.int32) if t.is_floating_point() else t.int() for t in tensors]
+    sent = torch.cat([w.flatten() for w in words]).to(device).split([w.numel() for w in words])
+    return [
+        (part.view(torch.float32) if t.is_floating_point() else part.long()).view(t.shape)
+        for part, t in zip(sent, tensors, strict=True)
+    ]
+
+
+def _run_network(
+    network: QNetwork, vectors: Vectors, after: States, *along: Tensor
+) -> list[Tensor]:
+    """Return the Q-values of `q_values`, and then the tensors `along`, on the network's device.
+
+    All that decides a shape is worked out on the host, which then need not wait for the device.
+    """
+    used = after.chosen != NONE
+    rows = (_look_up(vectors.offsets, after.claim)[:, None] + after.chosen)[used]
+    distinct_rows, row_numbers = rows.unique(return_inverse=True)
+    distinct_claims, claim = after.claim.unique(return_inverse=True)
+    sequence = after.chosen.masked_scatter(used, row_numbers)
+    sizes, members = zip(*network.groups(sequence), strict=True)
+    device = network.runtime.device
+    sent = _send(device, distinct_claims, distinct_rows, claim, sequence, *members, *along)
+    if isinstance(vectors.sentences, Tensor):
+        claims, sentences = vectors.claims[sent[0]], vectors.sentences[sent[1]]
+    else:
+        claims = _look_up(vectors.claims, distinct_claims).to(device, torch.float32)
+        sentences = _look_up(vectors.sentences, distinct_rows).to(device, torch.float32)
+    groups = list(zip(sizes, sent[4:], strict=False))
+    q = network(claims.float(), sentences.float(), sent[2], sent[3], groups=groups)
+    return [q, *sent[4 + len(groups) :]]
+
+
 def q_values(network: QNetwork, vectors: Vectors, after: States) -> Tensor:
     """Return Q(o, a) for all three labels, [episodes, labels] (Eq. 7).
 
     `after` holds the states after the step: the last sentence of each is the action a, and the
     sentences before it are the evidence of the state o.
     """
-    used = after.chosen != NONE
-    rows = (_look_up(vectors.offsets, after.claim)[:, None] + after.chosen)[used]
-    distinct_rows, row_numbers = rows.unique(return_inverse=True)
-    distinct_claims, claim_numbers = after.claim.unique(return_inverse=True)
-    device = network.runtime.device
-    return network(
-        _look_up(vectors.claims, distinct_claims).to(device, torch.float32),
-        _look_up(vectors.sentences, distinct_rows).to(device, torch.float32),
-        claim_numbers.to(device),
-        after.chosen.masked_scatter(used, row_numbers).to(device),
-    ).cpu()
+    return _run_network(network, vectors, after)[0].cpu()
 
 
 def label_q(network: QNetwork, vectors: Vectors, after: States) -> Tensor:
@@ -134,6 +163,10 @@ class Transitions(NamedTuple):
     done: Tensor
 
 
+Step = Callable[[States, Tensor], Transitions]  # takes one action in each training episode
+Target = Callable[[QNetwork, QNetwork, Vectors, Transitions, Step], Tensor]
+
+
 class Replay:
     """Prioritized experience replay, with one memory for each gold label, as in Algorithm 1.
 
@@ -196,13 +229,15 @@ class Replay:
         self.tensors["priority"].scatter_reduce_(0, slots, priority, "amax", include_self=False)
 
 
-@torch.no_grad()
-def td_target(network: QNetwork, target: QNetwork, vectors: Vectors, batch: Transitions) -> Tensor:
+def td_target(
+    network: QNetwork, target: QNetwork, vectors: Vectors, batch: Transitions, step: Step
+) -> Tensor:
     """Return the Double DQN target value of each transition, [batch] (Eq. 9).
 
       v = r + discount * Q_target(o', a*), where a* = argmax_a Q(o', a)
 
     So `network` chooses the next action and `target` values it. At an episode's last step, v = r.
+    Eq. 9 has no use for `step`, with which another target can play the episodes further.
     """
     next_value = torch.zeros_like(batch.reward)
     if not batch.done.all():
@@ -212,13 +247,30 @@ def td_target(network: QNetwork, target: QNetwork, vectors: Vectors, batch: Tran
     return batch.reward + network.settings.discount * next_value
 
 
-def td_loss(network: QNetwork, wanted: Tensor, vectors: Vectors, batch: Transitions) -> Tensor:
-    """Return the Huber loss of each transition's temporal-difference error (Eqs. 8 and 11).
+def learn(
+    network: QNetwork,
+    optimizer: torch.optim.Optimizer,
+    vectors: Vectors,
+    after: States,
+    wanted: Tensor,
+    weights: Tensor,
+) -> Tensor:
+    """Move Q(o, a) towards the target values by one update, and return each transition's loss.
 
-    `wanted` holds the target values from `td_target`. Both it and the result are [batch].
+    The loss is the Huber loss of the temporal-difference error (Eqs. 8 and 11), and the gradient is
+    that of its mean under the importance `weights` (Eq. 10). `wanted` has the target values.
     """
-    q = label_q(network.train(), vectors, batch.after)
-    return nn.functional.huber_loss(q, wanted, reduction="none")
+    q, label, wanted, weights = _run_network(
+        network.train(), vectors, after, after.label, wanted.float(), weights
+    )
+    loss = nn.functional.huber_loss(q.gather(1, label[:, None])[:, 0], wanted, reduction="none")
+    (weights * loss).mean().backward()
+    norm = nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+    optimizer.step()
+    optimizer.zero_grad()
+    losses_and_norm = torch.cat([loss.detach(), norm[None]]).cpu()  # in one transfer
+    check_finite(bool(losses_and_norm.isfinite().all()))
+    return losses_and_norm[:-1]
 
 
 def train(
@@ -230,6 +282,7 @@ def train(
     seed: int,
     checkpoint_path: Path | None = None,
     budgets: Mapping[int, QNetwork] = {},
+    td_target: Target = td_target,
 ) -> Curve:
     """Train the Q-network with Double DQN (Algorithm 1), and return the learning curve.
 
@@ -242,7 +295,12 @@ def train(
     """
     if not len(environment.playable):
         raise StudyError("no training claim has a candidate sentence; check the corpus")
-    settings = network.settings
+
+    def step(states: States, action: Tensor) -> Transitions:
+        after, outcome = environment.step(states, action)
+        return Transitions(after, reward(outcome).float(), outcome.is_last)
+
+    settings, vectors = network.settings, vectors.to(network.runtime.device)
     replay = Replay(settings)
     target = copy.deepcopy(network).eval()
     optimizer = torch.optim.AdamW(network.parameters(), settings.learning_rate, fused=True)
@@ -267,19 +325,17 @@ def train(
         for claims in shuffled.split(settings.claims_per_rollout):
             states = States.start(claims, settings.max_evidence)
             while len(states.claim):
-                actor = actor_of(network)
-                action = epsilon_greedy(actor, vectors, states, epsilon(updates, settings))
-                states, outcome = environment.step(states, action)
-                transitions = Transitions(states, reward(outcome).float(), outcome.is_last)
-                replay.add(transitions, environment.gold_label[states.claim])
-                states = states.select(~outcome.is_last)
+                action = epsilon_greedy(network, vectors, states, epsilon(updates, settings))
+                played = step(states, action)
+                replay.add(played, environment.gold_label[states.claim])
+                states = played.after.select(~played.done)
 
                 slots, batch, weights = replay.sample()
-                loss = td_loss(network, td_target(actor, target, vectors, batch), vectors, batch)
-                (weights * loss).mean().backward()  # Eq. 10
+                with torch.no_grad():
+                    wanted = td_target(network, target, vectors, batch, step)
+                loss = learn(network, optimizer, vectors, batch.after, wanted, weights)
+                replay.reprioritize(slots, loss)
                 losses.append(loss.mean().item())
-                take_step(optimizer, losses[-1])
-                replay.reprioritize(slots, loss.detach())
                 updates += 1
                 if updates % settings.target_interval == 0:
                     target.load_state_dict(network.state_dict())
@@ -301,7 +357,7 @@ def roll_out(network: QNetwork, vectors: Vectors) -> Rollouts:
 
     Return the sentence selected at each step and its Q-value, each [claims, labels, K].
     """
-    settings = network.settings
+    settings, vectors = network.settings, vectors.to(network.runtime.device)
     shape = len(vectors), len(LABELS), settings.max_evidence
     picks, q = torch.full(shape, NONE), torch.full(shape, torch.nan)
     for claims in torch.arange(len(vectors)).split(settings.claims_per_rollout):

@@ -92,7 +92,7 @@ def search(network: QNetwork, vectors: Vectors, widths: Sequence[int]) -> dict[i
 
     All widths run together, so that a set which several of them reach is scored once.
     """
-    max_evidence = network.settings.max_evidence
+    max_evidence, vectors = network.settings.max_evidence, vectors.to(network.runtime.device)
     shape = len(vectors), len(widths), 2, max_evidence
     sets = torch.full((*shape, max_evidence), NONE)
     probabilities = torch.full((*shape, 3), torch.nan)

@@ -6,9 +6,9 @@ then frozen, and the Q-network reads only its cached first-token vectors.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,6 +24,8 @@ from fvstudy.storage import damaged, existing, read_manifest, versioned_folder
 
 ENCODER = "sentence encoder"
 VECTORS = "vectors"
+SHARED_BYTES = 2**30  # the most that is copied to a device that shares the host's memory
+ROWS_A_COPY = 2**16
 
 
 class Example(NamedTuple):
@@ -127,8 +129,8 @@ def _memory_map(path: Path) -> np.ndarray:
 class Vectors:
     """The encoder's cached outputs: h_c for each claim, and h_s for each candidate sentence."""
 
-    claims: np.ndarray  # [claims, width]
-    sentences: np.ndarray  # [candidates of all claims, width]
+    claims: Any  # [claims, width]: an array, or after `to` perhaps a tensor
+    sentences: Any  # [candidates of all claims, width], likewise
     probabilities: np.ndarray  # [candidates of all claims, labels], from the encoder's own head
     offsets: np.ndarray  # [claims + 1]: claim i has the rows from offsets[i] to offsets[i + 1]
 
@@ -160,6 +162,30 @@ class Vectors:
         spans = [np.arange(*self.offsets[claim : claim + 2]) for claim in claims]
         rows, offsets = np.concatenate(spans), np.cumsum([0, *map(len, spans)])
         return Vectors(self.claims[claims], self.sentences[rows], self.probabilities[rows], offsets)
+
+    def to(self, device: str) -> "Vectors":
+        """Return the vectors on a GPU if they fit in half of its free memory, or else as they are.
+
+        Training then sends the GPU only row numbers.
+        """
+        if device == "cpu" or isinstance(self.sentences, torch.Tensor):
+            return self
+        room = torch.cuda.mem_get_info()[0] // 2 if device == "cuda" else SHARED_BYTES
+        if self.claims.nbytes + self.sentences.nbytes > room:
+            return self
+        return replace(
+            self, claims=_copy_to(device, self.claims), sentences=_copy_to(device, self.sentences)
+        )
+
+
+def _copy_to(device: str, array: np.ndarray) -> torch.Tensor:
+    """Copy an array to a device in parts, since the host's memory may not hold all of it."""
+    dtype = torch.float16 if array.dtype == np.float16 else torch.float32
+    table = torch.empty(array.shape, dtype=dtype, device=device)
+    for start in range(0, len(array), ROWS_A_COPY):
+        rows = slice(start, start + ROWS_A_COPY)
+        table[rows].copy_(torch.tensor(array[rows], dtype=dtype))
+    return table
 
 
 @contextmanager

@@ -93,12 +93,13 @@ REWARDS: dict[str, Reward] = {"action": action_reward, "group": group_reward}
 class Environment:
     """The training environment, which knows the gold label and evidence of each claim.
 
-    `playable` lists the claims that have at least one candidate sentence.
+    `candidates` has each claim's number of candidate sentences, and `playable` lists the claims
+    that have at least one.
     """
 
     def __init__(self, cases: Sequence[Case], max_evidence: int) -> None:
         self.gold_label = torch.tensor([LABELS.index(case.claim.label) for case in cases])
-        counts = torch.tensor([len(case.candidates) for case in cases])
+        self.candidates = counts = torch.tensor([len(case.candidates) for case in cases])
         self.playable = counts.nonzero()[:, 0]
         self._episode_length = counts.clamp(max=max_evidence)
         self._first_row = counts.cumsum(0) - counts
@@ -118,8 +119,12 @@ class Environment:
         self._members = torch.from_numpy(members)
 
     def is_gold(self, claim: Tensor, action: Tensor) -> Tensor:
-        """Return whether each action, a position among its claim's candidates, is gold."""
-        return self._is_gold[self._first_row[claim] + action]
+        """Return whether each action, a position among its claim's candidates, is gold.
+
+        An action past the candidates, such as one that an idea adds for stopping, is not.
+        """
+        is_sentence = action < self.candidates[claim]
+        return is_sentence & self._is_gold[self._first_row[claim] + action * is_sentence]
 
     def holds_whole_group(self, states: States) -> Tensor:
         """Return whether each episode's evidence contains a whole gold group, [episodes]."""

@@ -4,7 +4,7 @@ A context module lets the selected sentences and the action attend to each other
 pools them into one evidence vector e, from which an MLP gives a Q-value for each label.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ VALUES_AT_ONCE = {"cpu": 2**18, "cuda": 2**26, "mps": 2**22}  # on a CPU, what s
 SENTENCES_AT_ONCE = 2**16 - 1  # the largest batch that CUDA's attention kernels take
 
 
-def mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
+def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     """Return the paper's two-layer MLP: Linear(ReLU(Linear(x)))."""
     return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
 
@@ -95,7 +95,24 @@ class TransformerAggregator(nn.Module):
         return self.after_feedforward(evidence + self.feedforward(evidence))
 
 
-Modules = Mapping[str, Callable[[AgentSettings], nn.Module]]  # keyed as in a variant's name
+class ValueHead(nn.Sequential):
+    """The value module (Eq. 7): Q(o, a) = MLP([h_c W; e]), with one output for each label."""
+
+    def __init__(self, settings: AgentSettings) -> None:
+        super().__init__(*mlp(2 * settings.width, settings.width, len(LABELS)))
+
+    def forward(self, claim: Tensor, evidence: Tensor, selected: Tensor) -> Tensor:  # type: ignore[override]
+        """Return the Q-values, [batch, labels], from three inputs that are each [batch, width].
+
+        `evidence` is e, which includes the action. `selected` is the sum of the sentences before
+        the action. The paper does not use it; it lets another head value the state alone.
+        """
+        return super().forward(torch.cat([claim, evidence], -1))
+
+
+Module = Callable[[AgentSettings], nn.Module]
+Modules = Mapping[str, Module]  # keyed as in a variant's name
+Groups = Sequence[tuple[int, Tensor]]  # a number of sentences, and the rows that have so many
 CONTEXTS: Modules = {"T": transformer_context, "BiLSTM": BiLstmContext}
 AGGREGATORS: Modules = {"A": AttentionAggregator, "T": TransformerAggregator}
 
@@ -116,13 +133,15 @@ class QNetwork(nn.Module):
         seed: int = 0,
         contexts: Modules = CONTEXTS,
         aggregators: Modules = AGGREGATORS,
+        head: Module = ValueHead,
     ) -> None:
         super().__init__()
         context, _, aggregator = variant.partition("-")
         if context not in contexts or aggregator not in aggregators:
             raise StudyError(
                 f'the agent "{variant}" must name a context ({", ".join(contexts)}) and an '
-                f"aggregator ({', '.join(aggregators)}); 14_dqn.ipynb can define others"
+                f"aggregator ({', '.join(aggregators)}); to add one, put it in `contexts` or "
+                "`aggregators`"
             )
         self.variant, self.input_width = variant, input_width
         self.settings, self.runtime = settings, runtime
@@ -134,29 +153,44 @@ class QNetwork(nn.Module):
         self.action_mark = nn.Parameter(torch.randn(settings.width) * 0.5)
         self.context = contexts[context](settings)
         self.aggregate = aggregators[aggregator](settings)
-        self.value = mlp(2 * settings.width, settings.width, len(LABELS))
+        self.value = head(settings)
         self.to(runtime.device)
 
-    def forward(self, claims: Tensor, sentences: Tensor, claim: Tensor, sequence: Tensor) -> Tensor:
+    def groups(self, sequence: Tensor) -> Groups:
+        """Group the rows of `sequence` by their length, so that no layer ever reads padding."""
+        sizes = (sequence != NONE).sum(1)
+        return [
+            (size, rows)
+            for size in sizes.unique().tolist()
+            for rows in (sizes == size).nonzero()[:, 0].split(self._at_once // size)
+        ]
+
+    def forward(
+        self,
+        claims: Tensor,
+        sentences: Tensor,
+        claim: Tensor,
+        sequence: Tensor,
+        groups: Groups | None = None,
+    ) -> Tensor:
         """Return the Q-values, [batch, labels]: Q(o, a) = MLP([h_c W; e]) (Eq. 7).
 
         `claims` and `sentences` are tables of the encoder's vectors, so that each is projected
         once, however many rows use it. `claim` [batch] indexes `claims`. `sequence` [batch, K]
-        indexes `sentences`: the evidence so far, then the action, then NONE as padding.
+        indexes `sentences`: the evidence so far, then the action, then NONE as padding. Finding
+        the `groups` on a GPU would make the host wait for it, so a caller may bring them.
         """
-        sizes = (sequence != NONE).sum(1)
         with self.runtime.autocast():
             claim_vectors = self.project_claim(claims)[claim].float()
             projected = self.project_sentence(sentences).float()
-            evidence = torch.zeros_like(claim_vectors)
-            for size in sizes.unique().tolist():  # by size, so that no layer ever reads padding
-                for rows in (sizes == size).nonzero()[:, 0].split(self._at_once // size):
-                    items = projected[sequence[rows, :size]]
-                    items[:, -1] += self.action_mark
-                    context = self.context(items)
-                    evidence[rows] = self.aggregate(claim_vectors[rows], context).float()
+            evidence, selected = torch.zeros_like(claim_vectors), torch.zeros_like(claim_vectors)
+            for size, rows in groups or self.groups(sequence):
+                items = projected[sequence[rows, :size]]
+                items[:, -1] += self.action_mark
+                selected[rows] = items[:, :-1].sum(1)
+                evidence[rows] = self.aggregate(claim_vectors[rows], self.context(items)).float()
         # In fp32: bf16 has three significant digits, which would tie actions and blur thresholds.
-        return self.value(torch.cat([claim_vectors, evidence], -1))
+        return self.value(claim_vectors, evidence, selected)
 
     def save(self, folder: Path, **details: Any) -> None:
         """Save the weights to a folder, with a manifest of the variant, settings and `details`."""
@@ -178,11 +212,12 @@ class QNetwork(nn.Module):
         runtime: Runtime,
         contexts: Modules = CONTEXTS,
         aggregators: Modules = AGGREGATORS,
+        head: Module = ValueHead,
     ) -> "QNetwork":
         """Load a saved network, given the settings and the modules that it was built with."""
         stored = read_manifest(folder, AGENT)
         shape = stored["variant"], stored["input_width"]
-        network = cls(*shape, settings, runtime, 0, contexts, aggregators)
+        network = cls(*shape, settings, runtime, 0, contexts, aggregators, head)
         try:
             network.load_state_dict(load_file(existing(folder / "model.safetensors")))
         except RuntimeError as error:

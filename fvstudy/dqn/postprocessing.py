@@ -7,12 +7,14 @@ is its highest Q-value over the steps of the greedy search.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from fvstudy.data.records import LABELS, Case, Prediction, by_label
+from fvstudy.data.records import LABELS, Case, Label, Prediction, by_label
 from fvstudy.dqn.environment import NONE
+from fvstudy.dqn.rows import as_array, as_label
+from fvstudy.errors import StudyError
 
 T, F, N = range(len(LABELS))  # the indices of SUPPORTS, REFUTES and NOT ENOUGH INFO
 MarginRule = Literal["peak", "same_step"]
@@ -26,6 +28,42 @@ class Rollouts(NamedTuple):
 
     picks: np.ndarray  # the candidate added at each step
     q: np.ndarray
+
+    def evidence(self, labels: Sequence[str], sizes: Sequence[int]) -> list[list[int]]:
+        """Return each claim's evidence: the first `sizes` sentences of its label's episode.
+
+        For NEI the episode is that of T or F, whichever peaks higher, as in Algorithm 3.
+        """
+        claims, _, steps = self.q.shape
+        counts = np.asarray(sizes)
+        is_whole = counts.dtype.kind in "iu" or not claims
+        if len(labels) != claims or counts.shape != (claims,) or not is_whole or (counts < 0).any():
+            raise StudyError(
+                f"a decision rule must return, for each of the {claims} claims, a label and a "
+                f"whole number of sentences from 0 to {steps}"
+            )
+        index = _indices(labels, "the decision rule's labels")
+        episodes = self.picks[np.arange(claims), np.where(index == N, margins(self.q).side, index)]
+        return [
+            [pick for pick in picks[:count] if pick != NONE]
+            for picks, count in zip(episodes.tolist(), counts, strict=True)
+        ]
+
+    def predictions(
+        self, cases: Sequence[Case], labels: Sequence[str], sizes: Sequence[int]
+    ) -> list[Prediction]:
+        """Return a decision rule's labels and sizes as predictions, which the scorers take."""
+        evidence, peaks = self.evidence(labels, sizes), np.nan_to_num(np.fmax.reduce(self.q, 2))
+        return [
+            replace(case.predict(as_label(label, "label"), picks), q_values=by_label(LABELS, q))
+            for case, label, picks, q in zip(cases, labels, evidence, peaks, strict=True)
+        ]
+
+
+def _indices(labels: Sequence[str], name: str) -> np.ndarray:
+    """Return the position in LABELS of each label's name."""
+    found = (as_label(label, f"{name}[{number}]") for number, label in enumerate(labels))
+    return np.fromiter(map(LABELS.index, found), int)
 
 
 class Thresholds(NamedTuple):
@@ -56,14 +94,29 @@ class Margins(NamedTuple):
         return (self.highest == N) & (self.nei_margin > alpha_n)
 
 
-def margins(q: np.ndarray, rule: MarginRule = "peak") -> Margins:
+def margins(q: Any, rule: MarginRule = "peak") -> Margins:
     """Compute each claim's margins from its Q-values, [claims, labels, K].
 
     `q` is NaN past a claim's last step, and a claim with no step gets NaN margins. With the rule
     `peak`, the better of T and F is compared with the other labels' own peaks, as in the paper.
     With `same_step`, it is compared with their Q-values at its step, as in the authors' code.
     """
-    q, claims = q.astype(np.float64), np.arange(len(q))
+    if rule not in get_args(MarginRule):
+        raise StudyError(f'the rule "{rule}" is not one of {", ".join(get_args(MarginRule))}')
+    q = as_array(q, "q", np.float64)
+    if q.ndim != 3 or q.shape[1] != len(LABELS) or not q.shape[2]:
+        raise StudyError(
+            f"q has the shape {list(q.shape)}, but must be [claims, 3, K]: for each claim, a row "
+            f"of Q-values by step for each of {', '.join(LABELS)}"
+        )
+    has_step = ~np.isnan(q).all(2)
+    is_faulty = np.isinf(q).any((1, 2)) | (has_step.any(1) != has_step.all(1))
+    if is_faulty.any():
+        raise StudyError(
+            f"q[{is_faulty.argmax()}] has an infinite value, or values for only some labels; "
+            "give each label its Q-values, and NaN for the steps that were not taken"
+        )
+    claims = np.arange(len(q))
     peak = np.fmax.reduce(q, axis=2)
     side = np.where(peak[:, T] > peak[:, F], T, F)
     step = np.nan_to_num(q[claims, side], nan=-np.inf).argmax(1)
@@ -78,34 +131,34 @@ def margins(q: np.ndarray, rule: MarginRule = "peak") -> Margins:
     )
 
 
-def decide(found: Margins, thresholds: Thresholds) -> np.ndarray:
-    """Return each claim's label by Algorithm 3, as an index into LABELS.
+def decide(
+    q: Any, thresholds: Sequence[float] | None, rule: MarginRule = "peak"
+) -> tuple[list[Label], list[int]]:
+    """Return each claim's label, and its number of evidence sentences (Algorithm 3).
 
-    The better of T and F is accepted if its margin exceeds its threshold and the test for NEI has
-    not passed. Every other claim is N.
+    `q` is [claims, labels, K], as an array, a tensor or lists, with NaN past a claim's last step.
+    The evidence is the episode of the better of T and F, up to its peak. That label is accepted if
+    its margin exceeds its threshold and the test for NEI has not passed; every other claim is NEI.
+    With `thresholds=None`, the label with the highest peak wins.
     """
-    alpha = np.where(found.side == T, thresholds.alpha_t, thresholds.alpha_f)
-    accepted = ~found.settles_nei(thresholds.alpha_n) & (found.side_margin > alpha)
-    return np.where(accepted, found.side, N)
+    found = margins(q, rule)
+    has_steps = ~np.isnan(found.nei_margin)
+    labels = found.highest
+    if thresholds is not None:
+        alphas = as_array(thresholds, "thresholds", np.float64)
+        if alphas.shape != (len(LABELS),) or np.isnan(alphas).any():
+            raise StudyError("thresholds must be three numbers, as fit_thresholds returns them")
+        accepted = ~found.settles_nei(alphas[N]) & (found.side_margin > alphas[found.side])
+        labels = np.where(accepted, found.side, N)
+    names = [LABELS[label] for label in np.where(has_steps, labels, N)]
+    return names, ((found.step + 1) * has_steps).tolist()
 
 
 def predict(
     cases: Sequence[Case], rollouts: Rollouts, thresholds: Thresholds | None, rule: MarginRule
 ) -> list[Prediction]:
-    """Return each claim's predicted label and evidence (Algorithm 3).
-
-    The evidence is the sentences of the better of T and F, up to the step of its peak. With no
-    thresholds, the evidence is the same, and the label is the one with the highest peak.
-    """
-    found = margins(rollouts.q, rule)
-    labels = found.highest if thresholds is None else decide(found, thresholds)
-    peaks = np.nan_to_num(np.fmax.reduce(rollouts.q, axis=2))
-    return [
-        replace(case.predict(LABELS[label], picks[side, : step + 1]), q_values=by_label(LABELS, q))
-        for case, picks, label, side, step, q in zip(
-            cases, rollouts.picks, labels, found.side, found.step, peaks, strict=True
-        )
-    ]
+    """Return the predictions of Algorithm 3 for claims and their rollouts."""
+    return rollouts.predictions(cases, *decide(rollouts.q, thresholds, rule))
 
 
 def best_threshold(values: np.ndarray, gains: np.ndarray, otherwise: float) -> float:
@@ -124,12 +177,19 @@ def best_threshold(values: np.ndarray, gains: np.ndarray, otherwise: float) -> f
     return float(midpoints[totals == totals.max()][-1])
 
 
-def search_thresholds(found: Margins, gold: np.ndarray) -> Thresholds:
-    """Search for the thresholds that label the most claims correctly (Algorithm 4).
+def fit_thresholds(q: Any, labels: Sequence[Any], rule: MarginRule = "peak") -> Thresholds:
+    """Return the thresholds that label the most claims correctly (Algorithm 4).
 
-    alpha_N is chosen first, and then alpha_T and alpha_F on the claims that it leaves undecided.
-    `gold` holds label indices, [claims]. The claims must be the dev set's, never the test set's.
+    `q` is as in `decide`, and `labels` has the gold label of each claim, by name. The claims must
+    be the dev set's, never the test set's. alpha_N is chosen first, and then alpha_T and alpha_F on
+    the claims that it leaves undecided.
     """
+    found, gold = margins(q, rule), _indices(labels, "labels")
+    if len(gold) != len(found.side) or not len(gold):
+        raise StudyError(
+            f"q has {len(found.side)} claims and labels has {len(gold)}; give one or more claims, "
+            "and a label for each"
+        )
     nei_is_highest = found.highest == N
     alpha_n = best_threshold(
         found.nei_margin[nei_is_highest], np.where(gold[nei_is_highest] == N, 1, -1), 0.0
@@ -144,16 +204,9 @@ def search_thresholds(found: Margins, gold: np.ndarray) -> Thresholds:
     return Thresholds(alpha(T), alpha(F), alpha_n)
 
 
-def fit_thresholds(cases: Sequence[Case], rollouts: Rollouts, rule: MarginRule) -> Thresholds:
-    """Fit the thresholds to the dev set's claims and their rollouts (Algorithm 4)."""
-    gold = np.array([LABELS.index(case.claim.label) for case in cases])
-    return search_thresholds(margins(rollouts.q, rule), gold)
-
-
 def _last_step(rollouts: Rollouts) -> Rollouts:
     """Replace all Q-values but the last step's with NaN, so that every sentence is evidence."""
-    size = (rollouts.picks[:, T] != NONE).sum(1)
-    is_last = np.arange(rollouts.q.shape[2]) == size[:, None, None] - 1
+    is_last = np.isfinite(rollouts.q)[..., ::-1].cumsum(2)[..., ::-1] == 1
     return rollouts._replace(q=np.where(is_last, rollouts.q, np.nan))
 
 
@@ -169,7 +222,8 @@ def predict_five(
     are fitted on the split `dev`, unless `raw` turns them off.
     """
     last = {split: _last_step(rollouts[split]) for split in rollouts}
-    thresholds = None if raw else fit_thresholds(cases["dev"], last["dev"], rule)
+    labels = [case.claim.label for case in cases["dev"]]
+    thresholds = None if raw else fit_thresholds(last["dev"].q, labels, rule)
     return {split: predict(cases[split], last[split], thresholds, rule) for split in rollouts}
 
 
@@ -182,11 +236,16 @@ class Trace:
     q: list[list[float | None]]
 
 
-def to_traces(cases: Sequence[Case], rollouts: Rollouts) -> list[Trace]:
-    """Split rollouts into a trace for each claim, with Q-values rounded to keep them small."""
+def to_traces(cases: Sequence[Case], rollouts: Rollouts, decimals: int | None = 3) -> list[Trace]:
+    """Split rollouts into a trace for each claim.
+
+    The Q-values are rounded to keep them small in git, unless `decimals` is None.
+    """
+    values = rollouts.q.astype(float)
+    values = values if decimals is None else values.round(decimals)
     return [
-        Trace(case.claim.id, picks.tolist(), q.astype(float).round(3).tolist())
-        for case, picks, q in zip(cases, *rollouts, strict=True)
+        Trace(case.claim.id, picks.tolist(), q.tolist())
+        for case, picks, q in zip(cases, rollouts.picks, values, strict=True)
     ]
 
 

@@ -24,24 +24,38 @@ from fvstudy.models.settings import (
 PAPER_AGENTS = ("T-A", "T-T", "BiLSTM-A", "BiLSTM-T")
 
 
+def is_free_name(name: str) -> bool:
+    """Return whether an idea or a rule may have a name: a word that no ablation has."""
+    return bool(re.fullmatch(r"(?!(raw|(budget|shortlist)-\d+)$)[A-Za-z][\w.-]*", name, re.ASCII))
+
+
 class AgentName(NamedTuple):
-    """An entry of grid.agents: `T-A`, or `T-A+4` for training with a shortlist of 4 actions."""
+    """An entry of grid.agents: a variant such as `T-A`, perhaps with a suffix.
+
+    `T-A+4` trains with a shortlist of 4 actions. `T-A+dueling` is an idea of that name, which a
+    cell of 14_dqn.ipynb defines.
+    """
 
     variant: str
-    shortlist: int | None
+    shortlist: int | None = None
+    idea: str | None = None
 
     @classmethod
     def parse(cls, name: str) -> "AgentName":
-        """Split an agent's name into its variant and the size of its shortlist."""
-        found = re.fullmatch(r"(\w+-\w+)(?:\+([1-9]\d*))?", name)
-        if not found:
-            raise ValueError(f'"{name}" is not CONTEXT-AGGREGATOR, such as T-A, with or without +N')
-        return cls(found[1], int(found[2]) if found[2] else None)
+        """Split an agent's name into its variant, and its shortlist's size or its idea."""
+        found = re.fullmatch(r"(\w+-\w+)(?:\+(?:([1-9]\d*)|(.+)))?", name)
+        if not found or (found[3] and not is_free_name(found[3])):
+            raise ValueError(
+                f'"{name}" is not CONTEXT-AGGREGATOR, such as T-A, with or without +N or +IDEA. An '
+                "idea's name is a word, other than raw, budget-N and shortlist-N"
+            )
+        return cls(found[1], int(found[2]) if found[2] else None, found[3])
 
     @property
     def system(self) -> str:
-        """The agent's name in the results, such as `T-A` or `T-A/shortlist-4`."""
-        return f"{self.variant}/shortlist-{self.shortlist}" if self.shortlist else self.variant
+        """The agent's name in the results, such as `T-A`, `T-A/shortlist-4` or `T-A/dueling`."""
+        suffix = f"shortlist-{self.shortlist}" if self.shortlist else self.idea
+        return f"{self.variant}/{suffix}" if suffix else self.variant
 
 
 class FinetuneSettings(TrainingSettings):
