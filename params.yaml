@@ -298,6 +298,8 @@ grid:
   claim_sets: [scifact]
   elsewhere: [T-A, precise]
   agent_sets: [scifact]
+  agent_ideas: []
+  agents_elsewhere: [T-A]
   verifier_sets: [scifact]
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever]

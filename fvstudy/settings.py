@@ -458,6 +458,8 @@ class GridSettings(Section):
     elsewhere: list[Literal["T-A", "precise"]] = Field(["T-A", "precise"])  # run on `claim_sets`
     agent_sets: list[ClaimSetName] = Field([])  # `claim_sets`, if T-A is trained and answers them
     verifier_sets: list[ClaimSetName] = Field([])  # the same for the verifier
+    agent_ideas: list[str] = Field([])  # those of `agents` that name an idea
+    agents_elsewhere: list[str] = Field([])  # T-A and those, if there are `agent_sets`
     schemes: list[Scheme] = Field(min_length=1)
     classifiers: dict[str, ClassifierRun] = Field(min_length=1)
     budgets: dict[str, BudgetRun] = Field(default={})  # classifiers, each trained for longer
@@ -552,12 +554,16 @@ class Settings(Place):
         read += [self.sweep.scheme] if grid.sweep_sources and grid.sweep_weights else []
         read += [self.more_pairs.scheme] if grid.budgets else []
         elsewhere = {*grid.agents, *grid.verifiers}.intersection(grid.elsewhere)
+        ideas = [agent for agent in grid.agents if AgentName.parse(agent).idea]
+        agent_sets = list(grid.claim_sets) if "T-A" in elsewhere else []
         return {
             "schemes": list(dict.fromkeys([*grid.schemes, *read])),
             "students": [run for run in grid.selected if SelectedRun.parse(run).method == "ts"],
             "budget_sources": list(dict.fromkeys(run.source for run in grid.budgets.values())),
             "mixes": [run for run in grid.kept if run == MIX],
-            "agent_sets": list(grid.claim_sets) if "T-A" in elsewhere else [],
+            "agent_sets": agent_sets,
+            "agent_ideas": ideas,
+            "agents_elsewhere": ["T-A", *ideas] if agent_sets else [],
             "verifier_sets": list(grid.claim_sets) if "precise" in elsewhere else [],
         }
 

@@ -110,6 +110,8 @@ def test_the_settings(format_1):
         "untrained",
         "claim_sets",
         "agent_sets",
+        "agent_ideas",
+        "agents_elsewhere",
         "verifier_sets",
         "budget_sources",
     ):

@@ -75,7 +75,7 @@ def test_a_stage_depends_on_its_notebooks_code(stages, path):
 def test_a_notebooks_stages_track_just_the_sections_that_it_reads(stages, path):
     keys = {field.annotation.__name__: key for key, field in Settings.model_fields.items()}
     read = {keys[kind] for kind in re.findall(r"study\.settings\((\w+)\)", source(path))}
-    read |= {"scifact"} if "settings(CLAIM_SETS[name])" in source(path) else set()
+    read |= {"scifact"} if "settings(CLAIM_SETS[" in source(path) else set()
     read |= {"runtime"} if "study.runtime()" in source(path) else set()
     assert {p.split(".")[0] for stage in running(stages, path) for p in stage.params} == read
 
@@ -102,7 +102,7 @@ def test_the_kept_classifier_needs_no_tagger_and_a_student_does(stages):
 
 
 def test_a_new_test_trains_nothing_again(stages):
-    training = "finetune", "agent", "selector", "reader", "classifier", "sweep", "selected", "mix"
+    training = "finetune", "dqn", "selector", "reader", "classifier", "sweep", "selected", "mix"
     training += "more_pairs", "budget"
     for name in (name for name in stages if name.partition("@")[0] in training):
         assert not any(param.startswith("public") for param in stages[name].params)

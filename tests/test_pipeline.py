@@ -352,7 +352,7 @@ def test_the_references_examples_of_classifying_and_masking(study, monkeypatch, 
 
 
 def test_dag_and_metrics_show(study):
-    assert '"encode@dev" -> "agent@T-A-0"' in shell(study, "dvc dag --dot")
+    assert '"encode@dev" -> "dqn@T-A-0"' in shell(study, "dvc dag --dot")
     shown = shell(study, "dvc metrics show --md")
     assert "T-A.test.f1" in shown
     assert "claim-only.fever-to-fnc.macro_f1" in shown
@@ -380,7 +380,7 @@ EDITS = {
     ),
     "the DQN's loop": (
         [(AGENT, "\ndef train(", "\n@(lambda train: train)\ndef train(")],
-        {"agent@T-A-0", "agent_elsewhere@scifact"},
+        {"dqn@T-A-0", "dqn_elsewhere@scifact-T-A"},
     ),
     "the HTML reader": (
         [(MARKUP, "\n\n\ndef ", "\n\n\nassert True\n\n\ndef ")],
@@ -456,7 +456,10 @@ def test_each_variation_of_the_manual_is_one_notebook_and_a_line_of_settings(stu
     assert ran == {
         "check",
         "baselines",
+        "dqn",
         "agent",
+        "encode_elsewhere",
+        "dqn_elsewhere",
         "agent_elsewhere",
         "beam",
         "mask",

@@ -49,19 +49,6 @@ class Int8Linear(nn.Module):
         return product.unflatten(0, states.shape[:-1])
 
 
-class Int8BatchLinear(Int8Linear):
-    """A faster int8 layer with one scale for the batch, so rows affect each other slightly."""
-
-    def forward(self, states: Tensor) -> Tensor:
-        """Quantize the input with one scale, apply the layer, and return the output in fp32."""
-        least, most = states.aminmax()
-        scale = max(-float(least), float(most), 1e-12) / TOKEN_PEAK
-        shifted = torch.add(torch.tensor(TOKEN_ZERO + 0.5), states, alpha=1 / scale)
-        return torch.ops.onednn.qlinear_pointwise(
-            _bytes(shifted), scale, TOKEN_ZERO, *self.weight_parts, self.bias, *PLAIN_OUTPUT[1:]
-        )
-
-
 def use_int8(model: Any) -> None:
     """Quantize an encoder's linear layers in place, if its architecture is in LAYERS.
 

@@ -41,13 +41,14 @@ def check_notebooks(root: Path) -> None:
 
 
 def check_names(study: Study, settings: Settings) -> None:
-    """Refuse a Q-network variant or a masking scheme that its notebook never names.
+    """Refuse a Q-network variant, an idea or a masking scheme that its notebook never names.
 
     The notebooks define these, so a mention of the name is all that can be checked here.
     """
     variants = (AgentName.parse(agent).variant for agent in settings.grid.agents)
+    modules = [part for name in variants for part in name.split("-")]
     wanted = {
-        "14_dqn": ("grid.agents", [part for name in variants for part in name.split("-")]),
+        "14_dqn": ("grid.agents", [*modules, *settings.implied_grid["agent_ideas"]]),
         "25_delexicalize": ("the masking scheme", settings.implied_grid["schemes"]),
     }
     for stem, (setting, names) in wanted.items():

@@ -298,6 +298,8 @@ grid:
   claim_sets: [scifact, wice]
   elsewhere: [T-A, precise]
   agent_sets: [scifact, wice]
+  agent_ideas: []
+  agents_elsewhere: [T-A]
   verifier_sets: [scifact, wice]
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever, fnc]

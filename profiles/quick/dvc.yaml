@@ -112,13 +112,13 @@ stages:
       - work/notebooks/13_evidence_baselines.ipynb: *cached
       - runs/baselines: *in-git
 
-  agent:
+  dqn:
     matrix:
       agent: ${grid.agents}
       seed: ${grid.agent_seeds}
     cmd: >-
       fvstudy stage ${root}/notebooks/14_dqn.ipynb work/notebooks/14_dqn@${item.agent}-${item.seed}.ipynb
-      agent=${item.agent} seed=${item.seed}
+      agent=${item.agent} seed=${item.seed} data=fever
     params: [runtime, agent]
     deps:
       - work/code/14_dqn/${item.agent}.txt
@@ -134,6 +134,23 @@ stages:
     outs:
       - work/agent/${item.agent}-${item.seed}: *cached
       - work/notebooks/14_dqn@${item.agent}-${item.seed}.ipynb: *cached
+      - work/rollouts/fever/${item.agent}-${item.seed}: *cached
+
+  agent:
+    matrix:
+      agent: ${grid.agents}
+      seed: ${grid.agent_seeds}
+    cmd: >-
+      fvstudy stage ${root}/notebooks/16_dqn_decisions.ipynb work/notebooks/16_dqn_decisions@${item.agent}-${item.seed}.ipynb
+      agent=${item.agent} seed=${item.seed} data=fever
+    deps:
+      - work/code/16_dqn_decisions/${item.agent}.txt
+      - work/cases/dev.parquet
+      - work/cases/test.parquet
+      - work/cases/multi.parquet
+      - work/rollouts/fever/${item.agent}-${item.seed}
+    outs:
+      - work/notebooks/16_dqn_decisions@${item.agent}-${item.seed}.ipynb: *cached
       - runs/agent/${item.agent}-${item.seed}: *in-git
 
   beam:
@@ -258,24 +275,71 @@ stages:
         - work/claim_sets/${item}: *cached
         - work/notebooks/41_scifact_wice_data@${item}.ipynb: *cached
 
+  encode_elsewhere:
+    foreach: ${grid.agent_sets}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/extensions/42_scifact_wice_baselines.ipynb
+        work/notebooks/42_scifact_wice_baselines@${item}.ipynb name=${item}
+      params: [runtime, finetune, "${item}.max_tokens", "${item}.encoder_examples", "${item}.seed"]
+      deps:
+        - work/code/42_scifact_wice_baselines.txt
+        - work/claim_sets/${item}
+        - work/encoder
+        - runs/baselines
+      outs:
+        - work/claim_vectors/${item}: *cached
+        - work/claim_baselines/${item}: *cached
+        - work/notebooks/42_scifact_wice_baselines@${item}.ipynb: *cached
+
+  dqn_elsewhere:
+    matrix:
+      data: ${grid.agent_sets}
+      agent: ${grid.agents_elsewhere}
+    cmd: >-
+      fvstudy stage ${root}/notebooks/14_dqn.ipynb work/notebooks/14_dqn@${item.data}-${item.agent}.ipynb
+      agent=${item.agent} seed=${grid.agent_seeds[0]} data=${item.data}
+    params: [runtime, agent, "${item.data}.agent_epochs"]
+    deps:
+      - work/code/14_dqn/${item.agent}.txt
+      - work/claim_sets/${item.data}
+      - work/claim_vectors/${item.data}
+      - work/agent/${item.agent}-${grid.agent_seeds[0]}
+    outs:
+      - work/notebooks/14_dqn@${item.data}-${item.agent}.ipynb: *cached
+      - work/rollouts/${item.data}/${item.agent}-${grid.agent_seeds[0]}: *cached
+
   agent_elsewhere:
     foreach: ${grid.agent_sets}
     do:
       cmd: >-
-        fvstudy stage ${root}/notebooks/extensions/42_scifact_wice_dqn.ipynb
-        work/notebooks/42_scifact_wice_dqn@${item}.ipynb name=${item} seed=${grid.agent_seeds[0]}
-      params: [runtime, finetune, agent, "${item}.max_tokens", "${item}.encoder_examples",
-        "${item}.agent_epochs", "${item}.seed"]
+        fvstudy stage ${root}/notebooks/16_dqn_decisions.ipynb work/notebooks/16_dqn_decisions@${item}-T-A.ipynb
+        agent=T-A seed=${grid.agent_seeds[0]} data=${item}
       deps:
-        - work/code/42_scifact_wice_dqn.txt
+        - work/code/16_dqn_decisions/T-A.txt
         - work/claim_sets/${item}
-        - work/encoder
-        - work/agent/T-A-${grid.agent_seeds[0]}
-        - runs/baselines
+        - work/claim_baselines/${item}
+        - work/rollouts/${item}/T-A-${grid.agent_seeds[0]}
+        - runs/agent/T-A-${grid.agent_seeds[0]}
       outs:
-        - work/claim_vectors/${item}: *cached
-        - work/notebooks/42_scifact_wice_dqn@${item}.ipynb: *cached
+        - work/notebooks/16_dqn_decisions@${item}-T-A.ipynb: *cached
         - runs/${item}/agent: *in-git
+
+  idea_elsewhere:
+    matrix:
+      data: ${grid.agent_sets}
+      agent: ${grid.agent_ideas}
+    cmd: >-
+      fvstudy stage ${root}/notebooks/16_dqn_decisions.ipynb work/notebooks/16_dqn_decisions@${item.data}-${item.agent}.ipynb
+      agent=${item.agent} seed=${grid.agent_seeds[0]} data=${item.data}
+    deps:
+      - work/code/16_dqn_decisions/${item.agent}.txt
+      - work/claim_sets/${item.data}
+      - work/rollouts/${item.data}/${item.agent}-${grid.agent_seeds[0]}
+      - runs/agent/${item.agent}-${grid.agent_seeds[0]}
+    outs:
+      - work/notebooks/16_dqn_decisions@${item.data}-${item.agent}.ipynb: *cached
+      - runs/${item.data}/ideas/${item.agent}: *in-git
 
   read_elsewhere:
     foreach: ${grid.verifier_sets}
