@@ -299,6 +299,8 @@ grid:
   claim_sets: []
   elsewhere: [T-A, precise]
   agent_sets: []
+  agent_ideas: []
+  agents_elsewhere: []
   verifier_sets: []
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: []
