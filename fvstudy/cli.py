@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs, so that none waits for torch in vain."""
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -203,6 +205,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def dispatch(argv: Sequence[str]) -> int:
     """Parse the arguments and run the command in this process, printing user errors briefly."""
     arguments = _parser().parse_args(argv)
+    if arguments.module.startswith("fvstudy.tools"):
+        # Importing torch makes a million lasting objects. Searching them for garbage, on the way in
+        # and again on the way out, would take a quarter of a small job's time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     # Schedulers stop a job with SIGTERM. As an exception, it ends children and removes drafts.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

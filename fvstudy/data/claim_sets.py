@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, NonNegativeInt, TypeAdapter, ValidationError
-from scipy.cluster.hierarchy import DisjointSet
 
 from fvstudy.data.fever import unique_title
 from fvstudy.data.records import Abstract, Claim, Document, Label, Page, SentenceId, nfc
@@ -99,6 +98,8 @@ def _scifact(folder: Path) -> ClaimSet:
             yield Claim(claim_id, row.text("claim"), label, tuple(groups))
 
     train, test = list(read("train")), list(read("dev"))
+    from scipy.cluster.hierarchy import DisjointSet  # here, as it would slow each command's start
+
     linked = DisjointSet(name for names in cited.values() for name in names)
     for first, *rest in cited.values():
         for name in rest:

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Sequence
 from typing import TypeVar
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from fvstudy.data.records import Pair, Stance
 
@@ -66,6 +65,8 @@ def topics(pairs: Sequence[Pair]) -> dict[str, int]:
 
     The topics are the connected components of the graph of related pairs.
     """
+    from scipy.cluster.hierarchy import DisjointSet  # here, as it would slow each command's start
+
     texts = DisjointSet(text for pair in pairs for text in (pair.claim, pair.evidence))
     for pair in pairs:
         if pair.label != Stance.UNRELATED:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, logsumexp
 
 from fvstudy.data.records import STANCES
@@ -92,5 +91,7 @@ def fit_temperature(logits: np.ndarray, is_right: np.ndarray) -> float:
 
     def loss(temperature: float) -> float:
         return -logsumexp(log_softmax(logits / temperature, 1), 1, is_right).mean()
+
+    from scipy.optimize import minimize_scalar  # here, as it would slow the start of `score`
 
     return float(minimize_scalar(loss, bounds=(0.5, 10), method="bounded").x)
