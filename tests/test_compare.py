@@ -20,20 +20,12 @@ from tests.installed import shell
 from tests.test_scoring import answer
 
 T, F, N = LABELS
-PIPELINE = "stages:\n  all:\n    cmd: none\n    outs: [runs/gold, runs/toy]\n"
+PIPELINE = "stages:\n  all:\n    cmd: none\n    outs: [runs/gold, runs/toy, runs/more]\n"
 COMMIT = "git -c user.name=a -c user.email=a@example.org commit --quiet --all --message run"
 
 
-def lay_out(root, right, claims=200):
-    """A study in which each system has the right label for its first `right[system]` claims."""
-    write_files(root, {"params.yaml": "profile: sample\nroot: .\n", "dvc.yaml": PIPELINE})
-    (root / "profiles").mkdir(exist_ok=True)
-    gold = [GoldClaim.of(claim(T, [0], claim_id=str(n)), f"page {n}") for n in range(claims)]
-    Run(root / "runs/gold/claims", "evidence", "", 0, details={"data": "toy"}).save(
-        {("", test, GOLD): gold for test in ("dev", "test")}
-    )
-    Run(root / "runs/gold/pairs", "transfer", "", 0).save({})
-    run = Run(root / "runs/toy", "evidence", "fever", 0, dict.fromkeys(right, System("A toy.")))
+def toy_run(folder, right, claims=200, seed=0):
+    run = Run(folder, "evidence", "fever", seed, dict.fromkeys(right, System("A toy.")))
     run.save(
         {
             (system, test): [answer(str(n), T if n < count else F, 0) for n in range(claims)]
@@ -41,6 +33,20 @@ def lay_out(root, right, claims=200):
             for test in ("dev", "test")
         }
     )
+    return run
+
+
+def lay_out(root, right, claims=200, settings=""):
+    """A study in which each system has the right label for its first `right[system]` claims."""
+    settings = f"profile: sample\nroot: .\n{settings}"
+    write_files(root, {"params.yaml": settings, "dvc.yaml": PIPELINE})
+    (root / "profiles").mkdir(exist_ok=True)
+    gold = [GoldClaim.of(claim(T, [0], claim_id=str(n)), f"page {n}") for n in range(claims)]
+    Run(root / "runs/gold/claims", "evidence", "", 0, details={"data": "toy"}).save(
+        {("", test, GOLD): gold for test in ("dev", "test")}
+    )
+    Run(root / "runs/gold/pairs", "transfer", "", 0).save({})
+    run = toy_run(root / "runs/toy", right, claims)
     scored = list(score_run(run, Run.open(root / "runs/gold/claims"), None))
     rows = [*(row for one in scored for row in one.rows), *interval_rows(scored, [])]
     save_results(rows, [run], root / "reports/sample")
@@ -95,6 +101,34 @@ def test_an_experiment_a_commit_and_the_workspace(compare, tmp_path):
     assert compare("charged", "workspace", "--eval", "test")[0]["difference"] == pytest.approx(-0.1)
     assert compare("HEAD", "base") == []
     assert '"chraged" is no file, run, experiment or git revision' in compare("HEAD", "chraged")
+
+
+def test_a_study_that_has_run_only_some_stages_is_compared(compare, tmp_path):
+    lay_out(tmp_path, {"agent": 100})
+    for unmade in ("reports", "runs/gold/pairs"):
+        shutil.rmtree(unmade)
+    for command in ("git init", "git add .", COMMIT):
+        shell(tmp_path, command)
+    toy_run(tmp_path / "runs/toy", {"agent": 110})
+    assert compare("HEAD", "workspace")[0]["difference"] == pytest.approx(0.05)
+    assert "no side has scores of a system on dve" in compare("HEAD", "HEAD", "--eval", "dve")
+
+
+def test_a_seed_that_was_not_run_again_does_not_halve_the_change(compare, two, tmp_path):
+    for side in "ab":
+        toy_run(tmp_path / side / "runs/more", {"my_agent": 80}, seed=1)
+    assert compare(*two)[0]["difference"] == pytest.approx(0.05)
+    toy_run(tmp_path / "b/runs/more", {"my_agent": 82}, seed=1)
+    assert compare(*two)[0]["difference"] == pytest.approx(0.03)
+
+
+def test_only_the_metrics_that_are_asked_for_are_shown(compare, two):
+    shutil.copy(two[0], "before.csv")
+    for sides in (two, ("before.csv", two[1]), ("a/runs/toy", "b/runs/toy")):
+        asked = *sides, "--system", "my_agent", "--metric"
+        assert compare(*asked, "recall") == []
+        assert len(compare(*asked, "recall", metric="recall")) == 1
+        assert '"recal" is not one of' in compare(*asked, "recal")
 
 
 def test_two_systems_of_one_study(compare, two):
