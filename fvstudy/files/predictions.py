@@ -147,12 +147,14 @@ class PredictionFile:
         sums = [sum(p for name, p in given.items() if meanings[name] == y) for y in labels]
         written = label_text(row, self.column, names)
         label = in_set(written)
-        if label is None and (not any(sums) or _usual(written) == NOT_SUPPORTED):
+        can_choose = written == REFUSED or (any(sums) and _usual(written) != NOT_SUPPORTED)
+        if label is None and not can_choose:
             raise row.error(
                 f'this set is scored on {", ".join(labels)}, and "{written}" is none of them. '
                 'Answer with those, or give their "probabilities", of which the highest then counts'
             )
-        label = label or labels[sums.index(max(sums))]
+        # As for the study's own systems, a tie goes to the last label, which claims the least.
+        label = label or labels[::-1][sums[::-1].index(max(sums))]
         return str(label), by_label(labels, (p / sum(sums) for p in sums)) if any(sums) else None
 
 
