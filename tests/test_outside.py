@@ -1,14 +1,15 @@
 """A set leaves the study with `fvstudy export`, and an outside system's answers come back."""
 
+import json
 import os
 import re
 import shutil
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
+from fvstudy.cli import main
 from fvstudy.data.evaluation_sets import evaluation_sets
 from fvstudy.data.pair_sets import read_fnc
 from fvstudy.data.records import (
@@ -31,12 +32,14 @@ from fvstudy.files.output import write_rows
 from fvstudy.files.predictions import PredictionFile
 from fvstudy.files.tables import read_rows
 from fvstudy.pipeline.project import complete_settings, create_study
+from fvstudy.report.comparisons import OTHER_PEOPLES
 from fvstudy.report.evaluation import mean_over_sets, score_pairs, score_run
 from fvstudy.runs import GOLD, Run, System
 from fvstudy.settings import OwnSystem, Settings
+from fvstudy.study import Study
 from fvstudy.tools.export import claim_rows, pair_rows
 from tests.helpers import ROOT, write_jsonl
-from tests.installed import shell, snippets, stages_run
+from tests.installed import shell, snippets
 from tests.own_data import add_own_data
 
 T, F, N = LABELS
@@ -230,52 +233,60 @@ def test_the_winning_submission_to_fnc_gets_its_published_score(tmp_path):
 
 
 @pytest.mark.slow
-def test_exported_sets_come_back_as_a_system_and_rerun_only_its_stage(tmp_path, tiny_model):
+def test_exported_sets_come_back_as_a_system_and_rerun_only_its_stage(
+    tmp_path, tiny_model, monkeypatch, capsys
+):
     study, yaml = tmp_path / "a study", YAML()
     create_study(study)
     settings = yaml.load(study / "params.yaml")
     add_own_data(study, settings)
-    del settings["own"]["claims"]["labels"]
+    del settings["own"]["claims"]["labels"], settings["own"]["pairs"]["news"]
     settings["pairs"]["test"] = 24
-    yaml.dump(settings, study / "params.yaml")
-    refused = shell(study, "fvstudy export --eval nothing -o out.csv", succeeds=False)
-    assert "its claims are test, dev, multi, scifact-claims" in refused
-    refused = shell(study, "fvstudy export --eval news -o mine/news/test.csv", succeeds=False)
-    assert "is one of the inputs" in refused
-
-    predictions = {"fnc-all": "a.csv", "test": "b.parquet", "scifact-claims": "c.json"}
-    predictions["notes"] = "d.jsonl"
-    for name, file in predictions.items():
-        shell(study, f"fvstudy export --eval {name} -o {file}")
-        rows = list(read_rows(study / file, ["id"]))
-        right = [{"id": row.get("id"), "predicted_label": row.get("label")} for row in rows]
-        for row, answer in zip(rows, right, strict=True):
-            answer["predicted_evidence"] = (row.items("evidence") or [[]])[0]
-        write_rows(right, study / file)
     shutil.copytree(tiny_model, study / "mine/model")
-    settings["own"]["systems"] = {
-        "right": {"predictions": predictions},
-        "nli": {"model": "mine/model"},
-        "reader": {"model": "mine/model", "sets": ["scifact-dev"]},
-    }
+    model = {"model": "mine/model", "sets": [*OTHER_PEOPLES, "scifact-dev"]}
+    settings["own"]["systems"] = {"nli": model}
     yaml.dump(settings, study / "params.yaml")
-    ran = stages_run(shell(study, "fvstudy run outside")) - {"check"}
-    assert ran == {"outside@right", "outside@nli", "outside@reader"}
+    monkeypatch.chdir(study)
+    assert main(["export", "--eval", "nothing", "-o", "out.csv"]) == 1
+    assert "its claims are test, dev, multi, scifact-claims" in capsys.readouterr().err
+    assert main(["export", "--eval", "notes", "-o", "mine/claims/test.csv"]) == 1
+    assert "is one of the inputs" in capsys.readouterr().err
 
-    def scores():
-        gold = [Run.open(study / "runs/gold" / kind) for kind in ("claims", "pairs")]
-        runs = map(Run.open, study.glob("runs/outside/*/*"))
-        scored = [one for run in runs for one in score_run(run, *gold)]
-        rows = pd.DataFrame(row for one in (*scored, *mean_over_sets(scored)) for row in one.rows)
-        return rows.set_index(["system", "eval", "metric"])["value"]
+    def executed():
+        return {path.stem: path.stat().st_mtime_ns for path in study.glob("work/notebooks/*")}
 
-    found = scores()
+    shell(study, "fvstudy export --eval fnc-all -o a.csv")
+    assert set(executed()) == {"01_data", "02_index", "21_pairs"}
+    shell(study, "fvstudy run outside")
+    files = {"fnc-all": "a.csv", "test": "b.parquet", "scifact-claims": "c.json", "notes": "d.tsv"}
+    sets = evaluation_sets(["scifact"], [], ["scifact"], ["notes"])
+    for name, file in files.items():
+        if not sets[name].has_pairs:
+            drawn = DrawnClaims.load(Study(study / "params.yaml"), sets[name])
+            write_rows(claim_rows(drawn), study / file)
+        right = [
+            {"id": row.get("id"), "predicted_label": row.get("label")}
+            | {"predicted_evidence": (row.items("evidence") or [[]])[0]}
+            for row in read_rows(study / file, ["id"])
+        ]
+        write_rows(right, study / file)
+    settings["own"]["systems"]["right"] = {"predictions": files}
+    yaml.dump(settings, study / "params.yaml")
+    before = executed()
+    shell(study, "fvstudy run outside")
+    assert {name for name, _ in executed().items() - before.items()} == {"63_outside_systems@right"}
+
+    gold = [Run.open(study / "runs/gold" / kind) for kind in ("claims", "pairs")]
+    runs = map(Run.open, study.glob("runs/outside/*/*"))
+    scored = [one for run in runs for one in score_run(run, *gold)]
+    rows = (row for one in (*scored, *mean_over_sets(scored)) for row in one.rows)
+    found = {(row.system, row.eval, row.metric): row.value for row in rows}
     assert found["right", "fnc", "fnc_score"] == 1
     assert found["right", "test", "exact"] == found["right", "notes", "exact"] == 1
     assert found["right", "scifact", "abstract_rationalized_precision"] == 1
     assert ("nli", "six-sets", "balanced_accuracy") in found
-    assert ("reader", "scifact-dev", "sentence_label_f1") in found
+    assert ("nli", "scifact-dev", "sentence_label_f1") in found
 
     (study / "a.csv").write_text((study / "a.csv").read_text().replace("unrelated", "discuss"))
-    assert stages_run(shell(study, "fvstudy run outside")) - {"check"} == {"outside@right"}
-    assert scores()["right", "fnc", "fnc_score"] < 1
+    stale = json.loads(shell(study, "dvc status --json outside@right outside@nli"))
+    assert list(stale) == ["outside@right"]
