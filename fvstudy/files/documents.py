@@ -21,7 +21,7 @@ from fvstudy.search.text import spelled_out
 _HTML = re.compile(r"(?i)\s*<(!doctype html|html|body|div|p|h[1-6]|[uod]l|table|section|article)\b")
 # A heading, the rule under a table's header, or a line that starts in bold.
 _MARKDOWN = re.compile(
-    r"(?m)^ {0,3}(#{1,6}[ \t]+\S|\|? ?:?-+:? ?\|[-:| ]*\r?$|([-*+] )?\*\*\w[^*\n]*\*\*)"
+    r"(?m)\n {0,3}(#{1,6}[ \t]+\S|\|? ?:?-+:? ?\|[-:| ]*\r?$|([-*+] )?\*\*\w[^*\n]*\*\*)"
 )
 # The parts of a word, or of a compound, that the ends of lines divide.
 _DIVIDED = re.compile(r"(?<!\S)(?:\S*\w[-\u2010\xad][^\S\n]*+\n[^\S\n]*+)+\w\S*")
@@ -37,7 +37,7 @@ class Read(NamedTuple):
 
 def _unwrapped(text: str) -> str:
     """Return a text with its divided words made whole, and its ligatures spelt out."""
-    if re.search(r"\w[-\u2010\xad][^\S\n]*\n", text):
+    if re.search(r"[-\u2010\xad](?<=\w.)[^\S\n]*\n", text):
         hyphens = Hyphens([line.strip() for line in spelled_out(text).splitlines()])
         text = _DIVIDED.sub(lambda found: hyphens.join(found[0].split()), text)
     return spelled_out(text)
@@ -52,7 +52,7 @@ def any_sentences(text: str) -> list[Placed]:
     def sentences(passage: str) -> list[Placed]:
         if _HTML.match(passage):
             return html_sentences(passage)
-        if _MARKDOWN.search(passage):
+        if _MARKDOWN.search(f"\n{passage}"):
             return markdown_sentences(_unwrapped(passage))
         return text_sentences(_unwrapped(passage))
 

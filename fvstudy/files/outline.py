@@ -20,8 +20,9 @@ MOST_LEAD_INS = 3  # a deep list keeps its nearest
 LONGEST_GUESSED_HEADING, LONGEST_CAPTION = 8, 12  # words
 EMPTY_BOX, TICKED_BOX = "\u2610", "\u2612"
 _CROSSES = "\u2716\u2717\u2718\u274c"
+# A sign, or `[x]` as a word. A pattern that opens with one set of characters is found far sooner.
 BOX = re.compile(
-    rf"[\u2610-\u2612\u2705\u2713\u2714{_CROSSES}]\ufe0f?|(?:^|(?<=\s))\[[ xX]\](?=\s|$)"
+    rf"[\[\u2610-\u2612\u2705\u2713\u2714{_CROSSES}](?:(?<!\[)\ufe0f?|(?<=\[)(?<!\S.)[ xX]\](?!\S))"
 )
 # As in `Dr. Ann Lee (chair): ...`, perhaps after a date and a time.
 LABEL = re.compile(

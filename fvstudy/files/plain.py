@@ -42,10 +42,12 @@ def text_sentences(text: str) -> list[Placed]:
 def _table(text: str) -> Grid | None:
     """Return the table that a paragraph is, if each of its lines has as many cells."""
     lines = [line for line in text.split("\n") if line.strip()]
+    if len(lines) < (2 if "\t" in text else 3):
+        return None
     is_ruled = [not line.strip("-=+|: \t") for line in lines]
     rows = [_cells(line) for line, is_rule in zip(lines, is_ruled, strict=True) if not is_rule]
     widths = set(map(len, rows))
-    if len(widths) != 1 or widths == {1} or len(lines) < (2 if "\t" in text else 3):
+    if len(widths) != 1 or widths == {1}:
         return None
     table, has_header = Grid(), is_ruled[1] and not any(is_ruled[2:-1])
     for at, row in enumerate(rows):
@@ -61,7 +63,7 @@ def _cells(line: str) -> list[str]:
         return line.strip().removeprefix("|").removesuffix("|").split("|")
     if "\t" in line.strip():
         return line.split("\t")
-    return re.split(r"(?<=[^.!?:\s]) {2,}", line.strip())
+    return re.split(r" (?<=[^.!?:\s] ) +", line.strip())
 
 
 def _split_at_titles(paragraph: Paragraph) -> list[tuple[Paragraph, int]]:

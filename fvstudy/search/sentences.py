@@ -28,7 +28,8 @@ _CITATION = (
     r"(?:(?<=[a-z]{2}[.!?])|(?<=[)%][.!?]))[0-9]{1,3}(?:[,\u2013-][0-9]{1,3})*(?=\s+[A-Z])"
     rf"|(?<=[.!?])[{_RAISED}][{_RAISED},\u207b-]*"
 )
-_HIDDEN = re.compile(f"{_QUOTE}|{_CITATION}")
+# The look-ahead only saves time: it passes over the letters and spaces, where neither can start.
+_HIDDEN = re.compile(f"(?![a-zA-Z ])(?:{_QUOTE}|{_CITATION})")
 _BEFORE_NUMBER = re.compile(
     r"(?i)\b(al|approx|appr|art|avg|ca|cf|chap|eq|est|ext|figs?|incl|max|min|nos|para|pp|refs?"
     r"|sect?|tel|ver|vols?|vs)\.$"
