@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 
 LIBRARY = Path(__file__).parent.parent
-ROWS_AT_ONCE = {"cpu": 32, "mps": 128, "cuda": 1024}
+# Rows are sorted by length within one such group, so a small one wastes time on padding.
+ROWS_AT_ONCE = {"cpu": 128, "mps": 128, "cuda": 1024}
 
 
 class Journal:

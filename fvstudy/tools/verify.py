@@ -317,19 +317,27 @@ class Verifier(Front):
         It is NOT ENOUGH INFO with the evidence of both, and is as sure as the less sure side.
         Read together, the two would be decided by their order, and so by the files' names.
         """
-        context, asked = companions_in(index), list[tuple[int, Selected]]()
-        for row, case in enumerate(cases):
-            claim, sides = case.claim.text, []
+        context, sides = companions_in(index), list[list[Selected]]()
+        for case in cases:
+            claim, passages = case.claim.text, []
             for sentences in by_page(case.candidates).values():
                 sentences.sort(key=lambda sentence: -overlap(claim, in_context(sentence)))
-                side = gather_passage(claim, sentences, 1, context, self._reader)
-                sides += [(row, side)] if has_subject(claim, as_passage(side)) else []
-            asked += sides if len(sides) > 1 else []
-        claims = [cases[row].claim.text for row, _ in asked]
-        found = read_passages(self._reader, claims, [side for _, side in asked])
+                passages.append(gather_passage(claim, sentences, 1, context, self._reader))
+            sides.append([side for side in passages if has_subject(claim, as_passage(side))])
         surest: dict[tuple[int, int], Verdict] = {}
-        for at in found.max(1).argsort(stable=True):
-            surest[asked[at][0], found[at].argmax()] = Verdict(found[at], asked[at][1])
+
+        def read(asked: Sequence[tuple[int, Selected]]) -> None:
+            claims = [cases[row].claim.text for row, _ in asked]
+            found = read_passages(self._reader, claims, [side for _, side in asked])
+            for (row, side), given in zip(asked, found, strict=True):
+                best = surest.get(key := (row, given.argmax()))
+                if not best or given.max() > best.probabilities.max():
+                    surest[key] = Verdict(given, side)
+
+        # The best document is read last, and only if another has taken a side that it may oppose.
+        read([(row, side) for row, own in enumerate(sides) for side in own[:0:-1]])
+        taken = dict.fromkeys(row for row, label in surest if label != NEI)
+        read([(row, sides[row][0]) for row in taken])
         disputed = {}
         for row in range(len(cases)):
             if (pro := surest.get((row, SUPPORTS))) and (con := surest.get((row, REFUTES))):
