@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,7 +15,7 @@ import pytest
 
 from fvstudy.cli import main
 from fvstudy.errors import StudyError
-from fvstudy.pipeline.checks import check_resources
+from fvstudy.pipeline.checks import check_names, check_resources
 from fvstudy.pipeline.lock import claim_study
 from fvstudy.pipeline.outputs import keeping_outputs, restore_outputs
 from fvstudy.pipeline.project import create_study
@@ -27,6 +26,7 @@ from fvstudy.study import Study
 from tests.files import write_files
 from tests.helpers import FNC_SAMPLE, SAMPLE
 from tests.installed import has_ended, shell, stages_run, wait_until
+from tests.toy import RUN, stale, study_with_notebook
 
 pytestmark = pytest.mark.slow
 TOY = """
@@ -53,25 +53,18 @@ STAGES = """
     deps: [runs/toy]
     outs: [work/after: *cached]
 """
-RUN = [sys.executable, "-c", "from fvstudy.cli import main; exit(main())", "run"]
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    create_study(study := tmp_path_factory.mktemp("toy"))
-    parameters = nbformat.v4.new_code_cell(
-        "settings_path = None", metadata={"tags": ["parameters"]}
-    )
-    notebook = nbformat.read(study / "notebooks/01_data.ipynb", 4)
-    notebook.cells = [parameters, nbformat.v4.new_code_cell(TOY)]
-    nbformat.write(notebook, study / "notebooks/90_toy.ipynb")
+    study_with_notebook(study := tmp_path_factory.mktemp("toy"), "90_toy", TOY)
     (study / "dvc.yaml").write_text(
         (study / "dvc.yaml").read_text().split("\n  data:\n")[0] + STAGES
     )
     (study / "mine.txt").touch()
     printed = shell(study, "fvstudy run")
     assert "3 of 3 stages are stale" in printed
-    assert re.search(r"Stage [12] of 3: toy", printed)
+    assert re.search(r"Finished 'toy' in .* done, . running, . left", printed)
     (study / "started").unlink()
     return study
 
@@ -91,10 +84,6 @@ def change(path, old, new):
 
 def answer(study):
     return (study / "runs/toy/answer").read_text()
-
-
-def stale(study):
-    return set(json.loads(shell(study, "dvc status --json")))
 
 
 @contextmanager
@@ -168,7 +157,7 @@ def test_a_signal_stops_all_that_the_run_started_and_the_next_goes_on(study, num
         started = run.children(recursive=True)
         run.send_signal(number)
         wait_until(lambda: all(map(has_ended, [run, *started])))
-    assert len(started) >= 3  # DVC, the stage and its kernel, at the least
+    assert len(started) >= 3  # the shell, the stage and its kernel, at the least
     assert answer(study) == "first 3"
     (study / ".dvc/tmp/rwlock").write_text(
         "" if number == signal.SIGTERM else '{"write": {"a": {"pid": 1}}}'
@@ -191,9 +180,7 @@ def test_rescore_first_restores_what_a_killed_run_left_aside(study, monkeypatch)
     aside = keeping_outputs(Study(study / "params.yaml"), "toy", [Path("runs/toy")])
     aside.__enter__()
     seen = []
-    monkeypatch.setattr(
-        "fvstudy.pipeline.commands.score_again", lambda _: seen.append(answer(study))
-    )
+    monkeypatch.setattr("fvstudy.pipeline.run.score_again", lambda _: seen.append(answer(study)))
     monkeypatch.chdir(study)
     main(["rescore"])
     assert seen == ["first 3"]
@@ -278,3 +265,26 @@ def test_bart_is_refused_as_an_encoder_and_taken_as_a_baseline(tmp_path):
     for section in ("finetune", "reader", "relatedness", "mix"):
         with pytest.raises(StudyError, match=f'{section}.model: "bart" is an encoder-decoder'):
             check(section)
+
+
+@pytest.mark.parametrize(
+    ("section", "entry", "notebook", "name"),
+    [
+        ("agents", ["T-A", "T-A+mine"], "14_dqn", "T-A+mine"),
+        (
+            "classifiers",
+            {"mine-fever-0": {"method": "mine", "text": "plain", "source": "fever", "seed": 0}},
+            "26_teacher_student",
+            "mine",
+        ),
+    ],
+)
+def test_an_idea_that_no_cell_defines_is_refused(tmp_path, section, entry, notebook, name):
+    study_with_notebook(tmp_path, notebook, '"T", "A", "other"')
+    study = Study(tmp_path / "params.yaml")
+    values = Settings.read(study.settings_path).model_dump()
+    values["grid"][section] = entry
+    with pytest.raises(StudyError, match=re.escape(f'{notebook}.ipynb defines no "{name}"')):
+        check_names(study, Settings.model_validate(values))
+    change(tmp_path / f"notebooks/{notebook}.ipynb", "other", name)
+    check_names(study, Settings.model_validate(values))

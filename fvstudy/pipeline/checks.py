@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
+from fvstudy.distill.settings import METHODS
 from fvstudy.dqn.settings import AgentName
 from fvstudy.errors import StudyError
 from fvstudy.models.hub import check_encoder, most_tokens
@@ -41,15 +42,18 @@ def check_notebooks(root: Path) -> None:
 
 
 def check_names(study: Study, settings: Settings) -> None:
-    """Refuse a Q-network variant, an idea or a masking scheme that its notebook never names.
+    """Refuse a Q-network variant, an idea, a scheme or a method that its notebook never names.
 
     The notebooks define these, so a mention of the name is all that can be checked here.
     """
-    variants = (AgentName.parse(agent).variant for agent in settings.grid.agents)
+    grid = settings.grid
+    variants = (AgentName.parse(agent).variant for agent in grid.agents)
     modules = [part for name in variants for part in name.split("-")]
+    methods = {run.method for run in (*grid.classifiers.values(), *grid.budgets.values())}
     wanted = {
         "14_dqn": ("grid.agents", [*modules, *settings.implied_grid["agent_ideas"]]),
         "25_delexicalize": ("the masking scheme", settings.implied_grid["schemes"]),
+        "26_teacher_student": ("the classifier's method", sorted(methods - set(METHODS))),
     }
     for stem, (setting, names) in wanted.items():
         code = _code(study.root / f"notebooks/{stem}.ipynb")
@@ -60,10 +64,12 @@ def check_names(study: Study, settings: Settings) -> None:
                 )
 
 
-def check_resources(study: Study, settings: Settings, stages: Iterable[Stage]) -> None:
-    """Check the device, the pretrained models and the token limits that `stages` use."""
+def check_resources(
+    study: Study, settings: Settings, stages: Iterable[Stage], run_here: bool = True
+) -> None:
+    """Check the pretrained models and token limits of `stages`, and the device if they run here."""
     keys = {param.partition(".")[0] for stage in stages for param in stage.params}
-    if "runtime" in keys and settings.runtime.device not in ("auto", "cpu"):
+    if run_here and "runtime" in keys and settings.runtime.device not in ("auto", "cpu"):
         from fvstudy.models.runtime import Runtime
 
         Runtime.choose(settings.runtime)

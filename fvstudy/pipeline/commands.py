@@ -1,6 +1,6 @@
 """The commands that work on a study, and those that its dvc.yaml calls.
 
-Each returns the exit status.
+Each returns the exit status, and imports what only it needs, as every stage starts here.
 """
 
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from fvstudy.errors import StudyError
 from fvstudy.pipeline.checks import check_notebooks, check_resources
+from fvstudy.pipeline.lock import RUN_VARIABLE
 from fvstudy.pipeline.project import (
     DATA_LINK,
     complete_settings,
@@ -19,7 +20,6 @@ from fvstudy.pipeline.project import (
     prepare,
     take_over,
 )
-from fvstudy.pipeline.run import RUN_VARIABLE, join_run, reproduce, score_again
 from fvstudy.pipeline.stages import read_stages
 from fvstudy.settings import DataSettings, GridSettings, PublicSettings, Settings
 from fvstudy.storage import replacing
@@ -39,6 +39,8 @@ def init(arguments: Namespace) -> int:
 
 def run(arguments: Namespace) -> int:
     """Run `fvstudy run`: run a profile's stale stages, and print where the results are."""
+    from fvstudy.pipeline.run import reproduce
+
     study = prepare(find_settings(arguments.profile), arguments.data)
     grid = study.settings(GridSettings)
     if "keep" in arguments.stages and not grid.kept:
@@ -53,7 +55,7 @@ def run(arguments: Namespace) -> int:
         )
     if (study.folder / DATA_LINK).exists():
         print(f"Data: {(study.folder / DATA_LINK).resolve()}", flush=True)
-    if status := reproduce(study, arguments.stages):
+    if status := reproduce(study, arguments.stages, arguments.jobs, arguments.slurm):
         return status
     if not arguments.stages or "report" in arguments.stages:
         print(f"The report is {(study.report / 'index.html').resolve()}")
@@ -64,6 +66,8 @@ def run(arguments: Namespace) -> int:
 
 def rescore(arguments: Namespace) -> int:
     """Run `fvstudy rescore`: score the stored runs and rebuild the report, without training."""
+    from fvstudy.pipeline.run import score_again
+
     path = find_settings(arguments.profile)
     study = Study(path)
     check_notebooks(study.root)
@@ -88,7 +92,6 @@ def fetch(arguments: Namespace) -> int:
     """Download any missing data, and write its checksums to work/sources for DVC."""
     from fvstudy.data.download import list_sources
 
-    join_run()
     study = Study(PROFILE_SETTINGS)
     settings, public = study.settings(DataSettings), study.settings(PublicSettings)
     list_sources(
@@ -99,7 +102,6 @@ def fetch(arguments: Namespace) -> int:
 
 def copy(arguments: Namespace) -> int:
     """Copy one folder to `target`, or several folders into it, for a stage of dvc.yaml."""
-    join_run()
     with replacing(arguments.target) as draft:
         for source in dict.fromkeys(arguments.sources):
             shutil.copytree(source, draft / source.name if arguments.sources[1:] else draft)
@@ -110,7 +112,6 @@ def stage(arguments: Namespace) -> int:
     """Run one notebook as a stage of dvc.yaml."""
     from fvstudy.pipeline.stage import run_stage
 
-    join_run()
     Settings.read(PROFILE_SETTINGS)  # `dvc repro -s` skips the check stage
     run_stage(arguments.notebook, arguments.executed, PROFILE_SETTINGS, arguments.names)
     return 0

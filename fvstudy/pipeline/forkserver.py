@@ -16,7 +16,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -34,6 +35,7 @@ FOR_MODELS = (
     "transformers.models.bert.tokenization_bert",
     "transformers.models.deberta_v2.modeling_deberta_v2", "seaborn",
 )  # fmt: skip
+SECONDS_TO_END = 10
 THIS_FILE = [sys.executable, "-P", __file__]
 
 
@@ -60,11 +62,14 @@ def kernel_command(connection_file: str) -> list[str]:
 
 
 @contextmanager
-def fork_server(for_models: bool = True) -> Iterator[dict[str, str]]:
+def fork_server(
+    for_models: bool = True, variables: Mapping[str, str] | None = None
+) -> Iterator[dict[str, str]]:
     """Start the fork server, and yield the environment variables with which a stage finds it.
 
     None is started outside Linux or with an NVIDIA GPU, since macOS and CUDA do not survive a fork,
-    or if one is running already. `for_models` also preloads torch and transformers.
+    or if one is running already. `for_models` also preloads torch and transformers. `variables`
+    are for those that libraries read as they load, such as the number of threads.
     """
     if sys.platform != "linux" or shutil.which("nvidia-smi") or SOCKET_VARIABLE in os.environ:
         yield {}
@@ -77,7 +82,8 @@ def fork_server(for_models: bool = True) -> Iterator[dict[str, str]]:
         with subprocess.Popen(
             [*THIS_FILE, "serve", str(listener.fileno()), *modules],
             pass_fds=[listener.fileno()],
-            stdin=subprocess.PIPE, env=kernel_environment(), start_new_session=True,
+            stdin=subprocess.PIPE, env={**kernel_environment(), **(variables or {})},
+            start_new_session=True,
         ) as server:  # fmt: skip
             listener.close()
             try:
@@ -108,6 +114,8 @@ def _exit_after(wait: Callable[[], object]) -> None:
     def watch() -> None:
         with suppress(OSError):
             wait()
+        os.kill(os.getpid(), signal.SIGTERM)  # on which a stage restores its outputs
+        time.sleep(SECONDS_TO_END)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -128,7 +136,7 @@ class _Fork(socketserver.StreamRequestHandler):
 
 
 class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
-    pass
+    max_children = sys.maxsize  # at a limit, stages would wait for ever for their kernels
 
 
 def _serve(descriptor: int, modules: Sequence[str]) -> None:

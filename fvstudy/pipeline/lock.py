@@ -8,13 +8,18 @@ import psutil
 from filelock import BaseFileLock, FileLock, Timeout
 
 from fvstudy.errors import StudyError
+from fvstudy.pipeline.slurm_queue import cancel_jobs
 
+RUN_VARIABLE = "FVSTUDY_RUN"  # set for the stages of the run that holds the lock
 CLOCK_SLACK = 2  # seconds; some file systems round the times of files down
 
 
 @cache  # which also keeps the lock alive
 def claim_study(root: Path) -> BaseFileLock:
-    """Lock the study until this process ends, however it ends. Fail if a run is under way."""
+    """Lock the study until this process ends, however it ends. Fail if a run is under way.
+
+    Slurm jobs that a killed run has left are cancelled.
+    """
     (root / "work").mkdir(exist_ok=True)
     lock = FileLock(root / "work/run.lock", blocking=False)
     advice = "wait for it to end, or use another study's folder"
@@ -25,6 +30,7 @@ def claim_study(root: Path) -> BaseFileLock:
     if pid := _stage_runner(root):
         lock.release()
         raise StudyError(f"DVC is running a stage in {root}, as process {pid}; {advice}")
+    cancel_jobs(root)
     return lock
 
 
@@ -39,7 +45,10 @@ def _stage_runner(root: Path) -> int | None:
     if not path.exists():
         return None
     with make_lock(f"{path}.lock", wait=True):  # DVC holds this while it rewrites the list
-        for pid in map(int, re.findall(rb'"pid": (\d+), "cmd"', path.read_bytes())):
+        listed = path.read_bytes()
+        # Only `fvstudy run` lists work/ itself. That run has ended, perhaps on another node.
+        ended = set(re.findall(rb'/work": {"pid": (\d+)', listed))
+        for pid in map(int, set(re.findall(rb'"pid": (\d+), "cmd"', listed)) - ended):
             if _has_run_since(pid, path.stat().st_mtime):
                 return pid
         path.unlink()  # a killed DVC leaves it, maybe empty, and the next would stop

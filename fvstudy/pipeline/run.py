@@ -1,62 +1,80 @@
-"""`fvstudy run` and `rescore`: checks and counts the stale stages, and has DVC run them."""
+"""`fvstudy run` and `rescore`: finds the stale stages, and runs independent ones side by side.
 
-import json
-import os
-import shlex
-import signal
-import subprocess
-import sys
-import threading
-import time
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
-from pathlib import Path
+This process alone speaks to DVC. The workers only run the stages' commands.
+"""
 
-import psutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 
-from fvstudy.errors import StudyError
+from fvstudy.pipeline.board import Board
+from fvstudy.pipeline.checked import Checked
 from fvstudy.pipeline.checks import check_resources
-from fvstudy.pipeline.forkserver import fork_server
+from fvstudy.pipeline.forkserver import fork_server, kernel_environment
 from fvstudy.pipeline.inputs import check_lock
+from fvstudy.pipeline.machine import Machine, Shares
 from fvstudy.pipeline.outputs import restore_outputs
 from fvstudy.pipeline.project import note_notebooks, prepare
+from fvstudy.pipeline.record import recording
+from fvstudy.pipeline.schedule import Workers, run_stages, uses_device
+from fvstudy.pipeline.slurm import SlurmWorkers, check_slurm, finished_unrecorded
+from fvstudy.pipeline.slurm_queue import cancel_jobs
 from fvstudy.pipeline.stages import Stage, needed_for, parents_of, read_stages
+from fvstudy.pipeline.workers import LocalWorkers, thread_variables
 from fvstudy.settings import Settings
 from fvstudy.study import Study
 
-RUN_VARIABLE = "FVSTUDY_RUN"  # the run's process id, and how many stages are stale
-STARTED = "work/started"  # a line for each stage that this run has started
-# Without the wait, a `dvc status` just as a stage ends would cost that stage's record.
-DVC = [sys.executable, "-m", "dvc", "--wait-for-lock"]
 
-
-def stale_stages(study: Study, stages: Mapping[str, Stage], needed: Sequence[str]) -> list[str]:
+def stale_stages(
+    stages: Mapping[str, Stage], needed: Sequence[str], is_stale: Callable[[str], bool]
+) -> list[str]:
     """Return the stale stages and all that follow them, which may yet be skipped as unchanged."""
-    status = subprocess.run(
-        [*DVC, "status", "--json", "dvc.yaml"], cwd=study.folder, capture_output=True, text=True
-    )
-    if status.returncode:
-        raise StudyError(f"DVC cannot read the pipeline: {status.stderr.strip()}")
-    changed, parents, stale = json.loads(status.stdout), parents_of(stages), list[str]()
+    parents, stale = parents_of(stages), list[str]()
     for name in needed:
         # `prepare` has done the work of the check stage.
-        if name != "check" and (name in changed or parents[name].intersection(stale)):
+        if name != "check" and (parents[name].intersection(stale) or is_stale(name)):
             stale.append(name)
     return stale
 
 
-def reproduce(study: Study, targets: Sequence[str]) -> int:
-    """Run `dvc repro` on `targets`, or on every stage if there are none, and return its status."""
-    stages = read_stages(study)
-    needed = needed_for(targets, stages)
-    stale = stale_stages(study, stages, needed)
-    check_resources(study, Settings.read(study.settings_path), [stages[name] for name in stale])
-    print(f"{len(stale)} of {len(needed) - ('check' in needed)} stages are stale.", flush=True)
-    (study.folder / STARTED).write_text("")
-    variables = {RUN_VARIABLE: f"{os.getpid()} {len(stale)}"}
-    status = _supervise(
-        study, [[*DVC, "repro", *targets]], variables, [stages[name] for name in stale]
-    )
+def reproduce(
+    study: Study, targets: Sequence[str], jobs: int | None = None, on_slurm: bool = False
+) -> int:
+    """Run the stale stages that `targets` need, or all if there are none, and return the status.
+
+    `jobs` is the most that run at once. By default that is what this machine holds, or on Slurm
+    all that are ready.
+    """
+    settings, stages = Settings.read(study.settings_path), read_stages(study)
+    if on_slurm:
+        check_slurm(study, settings)
+    with recording(study) as record:
+        needed = needed_for(targets, stages)
+        stale = stale_stages(stages, needed, record.is_stale)
+        checks = ["check"] if "check" in needed else []
+        checked = Checked.read(study)
+
+        def finish(name: str) -> None:
+            nonlocal checked
+            record.finish(name)
+            # A run is no longer behind the code, and the report depends on the list of those.
+            if checks and checked != (checked := Checked.read(study)):
+                is_edited = record.is_stale("check")
+                note_notebooks(study)
+                if not is_edited:
+                    record.finish("check")
+
+        def begin(name: str) -> str | None:
+            if finished_unrecorded(study, name, stages[name]) and record.is_stale(name):
+                finish(name)
+            return record.begin(name)
+
+        with _workers(study, settings, stages, stale, jobs, on_slurm) as (workers, shares):
+            # The fork server does its imports meanwhile.
+            check_resources(study, settings, [stages[name] for name in stale], not on_slurm)
+            print(f"{len(stale)} of {len(needed) - len(checks)} stages are stale.", flush=True)
+            if stale:
+                print(shares, flush=True)
+            status = _run(study, stages, checks + stale, workers, begin, finish)
     if edited := check_lock(study) + note_notebooks(study):
         print(f"Edited during the run, and so stale again: {', '.join(edited)}")
     return status
@@ -67,60 +85,56 @@ def score_again(study: Study) -> int:
     has_gold = all((study.runs / "gold" / name).is_dir() for name in ("claims", "pairs"))
     if not has_gold and (status := reproduce(prepare(study.settings_path), ["retrieve", "pairs"])):
         return status  # runs of format 1 come without it
-    stages = read_stages(study)
-    last = [stages[name] for name in ("evaluate", "dqn_results", "distillation_results", "report")]
-    return _supervise(study, [shlex.split(stage.command) for stage in last], {}, last)
+    settings, stages = Settings.read(study.settings_path), read_stages(study)
+    last = ["evaluate", "dqn_results", "distillation_results", "report"]
+    with _workers(study, settings, stages, last) as (workers, _):
+        return _run(study, stages, last, workers, lambda name: stages[name].command, lambda _: None)
 
 
-def _supervise(
+@contextmanager
+def _workers(
     study: Study,
-    commands: Sequence[Sequence[str]],
-    variables: Mapping[str, str],
-    stale: Sequence[Stage],
-) -> int:
-    """Run commands in turn until one fails, and return the exit status.
+    settings: Settings,
+    stages: Mapping[str, Stage],
+    names: Sequence[str],
+    jobs: int | None = None,
+    on_slurm: bool = False,
+) -> Iterator[tuple[Workers, str]]:
+    """Yield the workers for the stages `names`, and a sentence on what each stage gets.
 
-    However they end, no process that they started lives on, and outputs set aside are restored.
+    However the block ends, nothing that they started lives on, and outputs set aside are restored.
     """
-    # The stages call `fvstudy`, also where the user's shell has not activated its environment.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    for_models = any("runtime" in stage.params for stage in stale)
+    for_models = not on_slurm and any(uses_device(stages[name]) for name in names)
+    machine = Machine.find(for_models and settings.runtime.device in ("auto", "cuda"))
+    shares = Shares.of(machine, settings, jobs)
+    variables = kernel_environment() | thread_variables(shares.threads)
     with ExitStack() as stack:
         stack.callback(restore_outputs, study)
-        server = stack.enter_context(fork_server(for_models)) if len(stale) > 1 else {}
-        environment = {**os.environ, "PATH": path, **server, **variables}
-        for command in commands:
-            process = psutil.Popen(command, cwd=study.folder, env=environment)
-            stack.callback(_kill_with_children, process)
-            if status := process.wait():
-                return status
-    return 0
+        if len(names) > 1 and not on_slurm:
+            variables |= stack.enter_context(fork_server(for_models, variables))
+        here = stack.enter_context(closing(LocalWorkers(study, stages, shares, variables)))
+        if on_slurm:
+            stack.callback(cancel_jobs, study.root)
+            cluster = SlurmWorkers(study, settings, here, jobs)
+            yield cluster, f"Stages run as Slurm jobs, each on {settings.slurm.cpus} CPUs."
+        else:
+            yield here, str(shares)
 
 
-def _kill_with_children(process: psutil.Process) -> None:
-    with suppress(psutil.NoSuchProcess):
-        left = [process, *process.children(recursive=True)]
-        for started in left:
-            with suppress(psutil.NoSuchProcess):
-                started.kill()
-        psutil.wait_procs(left, timeout=2)
-
-
-def join_run() -> None:
-    """Print a stage's position in `fvstudy run`, and end the stage if that run is killed."""
-    if RUN_VARIABLE not in os.environ:
-        return
-    pid, stale = map(int, os.environ[RUN_VARIABLE].split())
-    name = os.environ["DVC_STAGE"]
-    with Path(STARTED).open("a+") as started:
-        print(name, file=started, flush=True)
-    number = len(Path(STARTED).read_text().splitlines())
-    print(f"Stage {number} of {max(number, stale)}: {name}", flush=True)
-
-    def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            while psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    threading.Thread(target=watch, daemon=True).start()
+def _run(
+    study: Study,
+    stages: Mapping[str, Stage],
+    names: Sequence[str],
+    workers: Workers,
+    begin: Callable[[str], str | None],
+    finish: Callable[[str], None],
+) -> int:
+    """Run the stages `names` and show their progress. Return 1 if any failed, and else 0."""
+    board = Board(study, names)
+    with board.shown():
+        run_stages(stages, names, workers, board, begin, finish)
+    if board.failed:
+        stopped = len(set(names) - {"check", *board.failed}) - board.done
+        after = f" Later stages that did not run: {stopped}." if stopped else ""
+        print(f"Failed: {', '.join(board.failed)}.{after} What succeeded is kept.", flush=True)
+    return int(bool(board.failed))

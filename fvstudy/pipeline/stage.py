@@ -12,12 +12,14 @@ from typing import Any
 from uuid import uuid4
 
 import papermill
+from filelock import FileLock
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
 from fvstudy.errors import StudyError
 from fvstudy.pipeline.checked import note_rerun
+from fvstudy.pipeline.experiments import use_queued_library, withdrawing_scores
 from fvstudy.pipeline.forkserver import kernel_command, kernel_environment
 from fvstudy.pipeline.inputs import Inputs, note_used
 from fvstudy.pipeline.outputs import keeping_outputs
@@ -49,10 +51,11 @@ def run_stage(notebook: Path, executed: Path, settings: Path, names: Sequence[st
     stages = read_stages(study)
     makers = (item for item in stages.items() if executed in item[1].outs)
     name, stage = next(makers, ("", Stage("", [], [], [])))
-    note_code(study, [notebook])
-    with keeping_outputs(study, executed.stem, stage.outs):
+    note_code(study, [notebook], stages)
+    use_queued_library(study)
+    with withdrawing_scores(study, name, stages), keeping_outputs(study, executed.stem, stage.outs):
         used = Inputs.read(study, stage)
-        run_notebook(notebook, executed, settings, names)
+        run_notebook(notebook, executed, settings, names, stage.code)
         if edited := used.changed_in(Inputs.read(study, stage)):
             raise StudyError(
                 f"{', '.join(edited[:3])} changed while {notebook.name} ran, so its result is not "
@@ -60,19 +63,22 @@ def run_stage(notebook: Path, executed: Path, settings: Path, names: Sequence[st
             )
         note_used(study, name, executed, used, [out for s in stages.values() for out in s.outs])
     shutil.rmtree(study.folder / CHECKPOINTS / executed.stem, ignore_errors=True)
-    note_rerun(study, name)
+    with FileLock(study.work / "checked.lock"):  # another stage may end at the same moment
+        note_rerun(study, name)
 
 
-def run_notebook(notebook: Path, executed: Path, settings: Path, names: Sequence[str]) -> None:
+def run_notebook(
+    notebook: Path, executed: Path, settings: Path, names: Sequence[str], code: Path | None = None
+) -> None:
     """Execute a notebook with papermill, and save the result as `executed`.
 
-    `names` are its parameters besides the settings' path, as `name=value`. A notebook that fails is
-    left in work/failed/.
+    `names` are its parameters besides the settings' path, as `name=value`. `code` is the stage's
+    file in work/code/, which keys its checkpoints. A notebook that fails is left in work/failed/.
     """
     parameters: dict[str, Any] = {"settings_path": str(settings)}
     for name, _, value in (entry.partition("=") for entry in names):
         parameters[name] = json.loads(value) if re.fullmatch(r"\d[\d.e+-]*", value) else value
-    code = settings.parent / CODE / f"{notebook.stem}.txt"
+    code = settings.parent / (code or CODE / f"{notebook.stem}.txt")
     variables = {CODE_VARIABLE: str(code), STAGE_VARIABLE: executed.stem}
     os.environ.update(kernel_environment() | variables)
     failed = settings.parent / "work/failed" / executed.name
