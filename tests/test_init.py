@@ -15,7 +15,7 @@ from fvstudy.data.download import REGISTRY, SUBSET_MANIFEST
 from fvstudy.pipeline.project import copy_pipeline, create_study
 from fvstudy.pipeline.stages import notebooks_in
 from tests.helpers import ROOT, SAMPLE
-from tests.installed import init, shell, stages_run
+from tests.installed import init, shell, stages_run, wait_until
 
 
 @pytest.fixture
@@ -172,15 +172,14 @@ def test_the_changelogs_upgrade_gives_the_same_scores(old_study, tmp_path):
 
 @contextmanager
 def running(study, *command):
-    """Until the block ends the command is in its data stage, which waits for a line of input."""
-    set_data_command(study, "echo started && read line && touch work/made")
-    with subprocess.Popen(
-        [sys.executable, *command, "data"], cwd=study, text=True,
-        stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-    ) as first:  # fmt: skip
-        assert "started\n" in first.stdout
-        yield
-        first.communicate("\n")
+    """Until the block ends the command is in its data stage, which waits for a file to go."""
+    set_data_command(study, "touch hold && while test -e hold; do sleep 0.1; done; touch work/made")
+    with subprocess.Popen([sys.executable, *command, "data"], cwd=study) as first:
+        wait_until(lambda: (study / "hold").exists() or first.poll() is not None)
+        try:
+            yield
+        finally:
+            (study / "hold").unlink()
     assert first.returncode == 0
 
 
