@@ -53,7 +53,8 @@ class TextClassifier(nn.Module):
         self.labels, self.runtime = [str(label) for label in labels], runtime
         self.max_tokens = min(max_tokens, tokenizer.model_max_length)
         self.temperature = 1.0  # which calibrates its probabilities
-        self._columns = [model.config.label2id[label] for label in self.labels]
+        columns = [model.config.label2id[label] for label in self.labels]
+        self._columns = nn.Buffer(torch.tensor(columns, device=model.device), persistent=False)
         take_shortcuts(model)
 
     @classmethod
@@ -162,7 +163,10 @@ class TextClassifier(nn.Module):
 
     def forward(self, tokens: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
         """Return the logits [batch, labels] and the first token's vector [batch, width]."""
-        batch = self.tokenizer.pad(list(tokens), return_tensors="pt").to(self.model.device)
+        padded = self.tokenizer.pad(list(tokens), return_tensors="pt")
+        # The inputs go in one copy, as each copy waits for the device.
+        sent = torch.stack(list(padded.values())).to(self.model.device)
+        batch = dict(zip(padded, sent, strict=True))
         # Not `output_hidden_states`, whose hooks stay on the model.
         states: list[Tensor] = []
         hook = self.model.base_model.register_forward_hook(lambda *call: states.append(call[2][0]))
