@@ -30,6 +30,7 @@ from fvstudy.data.records import (
     Stance,
 )
 from fvstudy.distill.settings import (
+    METHODS,
     PLAIN,
     ClassifierSettings,
     MaskSettings,
@@ -61,11 +62,11 @@ from fvstudy.models.settings import (
     RuntimeSettings,
     Section,
     Seed,
+    describe_fault,
 )
 
 SectionType = TypeVar("SectionType", bound=Section)
 ClaimSetName = Literal["scifact", "wice"]
-PAPER_METHODS = ("lex", "delex", "ts")
 _MEANINGS = {stance.casefold(): stance for stance in STANCES} | {
     label.casefold(): stance for label, stance in STANCE_OF.items()
 }
@@ -84,17 +85,8 @@ def read_section(section: type[SectionType], path: Path) -> SectionType:
     try:
         return section.model_validate(values.get(section.key, {}) if section.key else values)
     except ValidationError as error:
-        faults = [_describe(section.key, fault) for fault in error.errors()]
+        faults = [describe_fault(fault, section.key) for fault in error.errors()]
         raise StudyError("\n".join(f"{path}: {fault}" for fault in faults)) from None
-
-
-def _describe(section: str, fault: Any) -> str:
-    """Format one of pydantic's errors as the setting's name and the cause."""
-    place = ".".join(str(part) for part in (section, *fault["loc"]) if part != "")
-    cause = fault["msg"].removeprefix("Value error, ")
-    if fault["type"] not in ("value_error", "missing"):
-        cause += f", not {fault['input']!r}"
-    return f"{place}: {cause}" if place else cause
 
 
 class Place(Section):
@@ -494,7 +486,7 @@ class GridSettings(Section):
     @model_validator(mode="after")
     def _runs_are_consistent(self) -> Self:
         for name, run in (*self.classifiers.items(), *self.budgets.items()):
-            if run.method in PAPER_METHODS and (run.method == "lex") != (run.text == PLAIN):
+            if run.method in METHODS and (run.method == "lex") != (run.text == PLAIN):
                 needed = "the text plain" if run.method == "lex" else "a masking scheme"
                 raise ValueError(f'{name} needs {needed}, not "{run.text}"')
             if name != run.name:
