@@ -46,9 +46,8 @@ verifier: ready
 classifier: ready
 	$(RUN) keep
 
-benchmark: ready
-	$(RUN) finetune
-	.venv/bin/python -m fvstudy.benchmark "$(PROFILE)"
+benchmark: $(READY)
+	.venv/bin/python -m fvstudy.benchmark "$(or $(DATA),profiles/cpu/input)"
 
 scale: ready
 	.venv/bin/fvstudy run verifier keep
