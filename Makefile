@@ -38,7 +38,6 @@ pages: ready
 	.venv/bin/fvstudy run
 	rm -rf docs/notebooks
 	cp -R reports/sample/notebooks docs/notebooks
-	rm docs/notebooks/errors.html  # the error browser quotes the data, and is only built locally
 
 verifier: ready
 	$(RUN) verifier
