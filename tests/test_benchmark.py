@@ -1,27 +1,39 @@
 """The ways that the benchmark compares must do the same job. Nothing here is timed."""
 
-import numpy as np
+import argparse
+from pathlib import Path
+
+import pytest
 import torch
-from torch.utils.flop_counter import FlopCounterMode
-from transformers import DebertaV2Tokenizer
 
-from fvstudy.benchmark.direct import DirectEncoder, VectorStates, every_q
-from fvstudy.benchmark.measure import (
-    CANDIDATES,
-    product_operations,
-    synthetic_task,
-    training_speeds,
-)
+import fvstudy
+from fvstudy import cli, distill, dqn
+from fvstudy.benchmark import __main__ as table
+from fvstudy.benchmark import commands, functions
+from fvstudy.benchmark.direct import VectorStates, every_q
+from fvstudy.benchmark.inputs import Inputs, same_labels, same_masks
+from fvstudy.benchmark.workloads import CANDIDATES, synthetic_task
 from fvstudy.dqn.agent import greedy
-from fvstudy.dqn.encoder import ENCODER, start_encoder
-from fvstudy.dqn.environment import NONE, States
+from fvstudy.dqn.environment import States
 from fvstudy.dqn.network import QNetwork
-from fvstudy.dqn.settings import AgentSettings, FinetuneSettings
+from fvstudy.dqn.settings import AgentSettings
 from fvstudy.models.runtime import Runtime
+from tests.helpers import SAMPLE
 
+ROOT = Path(__file__).parent.parent
 SMALL = AgentSettings(
     width=8, heads=2, layers=1, feedforward=8, epochs=1, claims_per_rollout=3, batch_size=6
 )
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    return Inputs(SAMPLE, tmp_path, Runtime())
+
+
+def likeness(ways):
+    plain = ways.plain()
+    return {ways.likeness(work(), plain) for work in ways.ours.values()}
 
 
 def test_both_ways_choose_the_same_actions():
@@ -33,39 +45,56 @@ def test_both_ways_choose_the_same_actions():
     torch.testing.assert_close((action, value), greedy(network, vectors, states))
 
 
-def test_every_way_makes_the_same_number_of_updates():
-    assert [speed.check for speed in training_speeds(6, Runtime(), SMALL)] == [10, 10, 10]
+@pytest.mark.parametrize(
+    ("prepare", "size", "expected"),
+    [
+        (commands.score, [50], "5 of 5 scores equal"),
+        (commands.compare, [50], "3 of 3 scores equal"),
+        (functions.indexing, [10], "100% of sentences equal"),
+        (functions.training, [6, SMALL], "10 and 10 updates"),
+        (functions.predicting, [20, SMALL], "20 of 20 equal"),
+        (functions.fitting, [200], "3 of 3 equal"),
+        (functions.deciding, [200], "200 of 200 equal"),
+    ],
+)
+def test_our_way_and_the_plain_one_give_the_same_answers(inputs, prepare, size, expected):
+    assert likeness(prepare(inputs, *size)) == {expected}
 
 
-def test_the_operations_behind_the_share_of_the_peak_are_those_that_torch_counts():
-    network = QNetwork("T-A", 8, SMALL, Runtime())
-    sequence = torch.tensor([[0, 1, NONE], [2, 3, 4], [4, NONE, NONE]])
-    inputs = torch.randn(2, 8), torch.randn(5, 8), torch.tensor([0, 1, 1]), sequence
-    with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        network(*inputs)
-        counted = counter.get_flop_counts()["Global"]
-        products = counted[torch.ops.aten.mm] + counted[torch.ops.aten.addmm]
-        assert product_operations(network, inputs) == products
+def test_answers_that_differ_are_counted():
+    assert same_labels("aab", "abb") == "2 of 3 equal"
+    rows = [
+        [{"claim": claim, "evidence": "Yes."}] for claim in ("Al met Bo", "X met Bo", "X met Y")
+    ]
+    assert same_masks(*rows) == "we mask 1 of its 2 words"
 
 
-def test_both_encoders_give_the_same_probabilities(tiny_model, tmp_path):
-    settings = FinetuneSettings(
-        model=tiny_model,
-        max_tokens=16,
-        examples=1,
-        batch_size=1,
-        learning_rate=1,
-        claim_first=False,
-    )
-    encoder, texts = start_encoder(settings, Runtime()), [("yes", "no other"), ("no", "e")]
-    encoder.save(tmp_path / "encoder", ENCODER, settings)
-    np.testing.assert_allclose(
-        DirectEncoder(tmp_path / "encoder", "cpu").probabilities(texts),
-        encoder.probabilities(texts),
-        atol=1e-5,
-    )
-    special = [(name, 0.0) for name in ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")]
-    letters = [(letter, -1.0) for letter in "\u2581fi"]
-    DebertaV2Tokenizer(vocab=special + letters).save_pretrained(tmp_path / "encoder")
-    direct = DirectEncoder(tmp_path / "encoder", "cpu")._tokenizer
-    assert direct.tokenize("\ufb01") == ["\u2581", "f", "i"]
+def test_every_command_on_a_users_data_and_every_public_function_has_a_job():
+    cli._add_user_commands(named := argparse.ArgumentParser().add_subparsers())
+    functions = [
+        f"{module.__name__.removeprefix('fvstudy.')}.{name}"
+        for module in (dqn, distill, fvstudy)
+        for name in module.__all__
+        if name.islower() and name not in ("load", "index_corpus")
+    ]
+    assert {*named.choices, *functions} <= table.JOBS.keys()
+
+
+def test_a_job_that_is_run_alone_replaces_only_its_own_rows(inputs, tmp_path):
+    def rows(job, size, seconds):
+        return [
+            row | {"ours_s": seconds, "plain_s": 1.5} for row in table.measure(job, size, inputs)
+        ]
+
+    path = tmp_path / "speed.csv"
+    for job, seconds in ("dqn.decide", 9), ("dqn.fit_thresholds", 0.000123), ("dqn.decide", 3):
+        table.store(rows(job, "small", seconds), path)
+    assert table.as_markdown(table.stored(path)).splitlines()[4:] == [
+        "| `dqn.fit_thresholds` | 100 claims |  | 0.00012 | 1.5 | 12195.1 | 3 of 3 equal |",
+        "| `dqn.decide` | 100 claims |  | 3.0 | 1.5 | 0.50 | 100 of 100 equal |",
+    ]
+
+
+def test_the_docs_show_the_stored_timings():
+    shown = table.as_markdown(table.stored(ROOT / "benchmarks/speed.csv"))
+    assert shown in (ROOT / "docs/speed.md").read_text()

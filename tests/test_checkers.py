@@ -1,12 +1,10 @@
 """The five public sets as pairs, what the kept classifier learns from, and the peer."""
 
 import re
-from functools import partial
 
 import numpy as np
 import pytest
 
-from fvstudy.benchmark.checkers import measure
 from fvstudy.data.pair_sets import read_public
 from fvstudy.data.records import NOT_SUPPORTED, PUBLIC_LABELS, STANCES, Pair
 from fvstudy.distill.labels import decide, gold_labels
@@ -77,26 +75,6 @@ def test_a_rough_first_reading_changes_none_of_the_peers_labels(tiny_model, monk
     assert 0 < len(reread) < len(logits) / 2
     assert screened.tolist() == in_windows(exact, pairs).argmax(1).tolist()
     assert screened.tolist() != in_windows(rough, pairs).argmax(1).tolist()
-
-
-def test_the_benchmark_times_every_way_on_the_same_pairs(monkeypatch):
-    sets = {"a": invented_pairs(3, 0), "b": invented_pairs(2, 1)}
-    clock = [0]
-
-    def way(seconds, texts):
-        """Take so many seconds for each pair, and answer with the pairs themselves."""
-        clock[0] += seconds * len(texts)
-        return texts
-
-    monkeypatch.setattr("fvstudy.benchmark.checkers.perf_counter", lambda: clock[0])
-    ways = {("x", "fast"): partial(way, 1), ("y", "slow"): partial(way, 10)}
-    a, b = ([pair.texts for pair in pairs] for pairs in sets.values())
-    assert list(measure(ways, sets)) == [
-        ("x", "fast", "a", 3, a),
-        ("y", "slow", "a", 30, a),
-        ("x", "fast", "b", 2, b),
-        ("y", "slow", "b", 20, b),
-    ]
 
 
 def test_an_invented_range_has_the_label_that_its_numbers_give():

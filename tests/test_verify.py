@@ -74,6 +74,17 @@ def test_documents_that_disagree_are_both_shown(model, tmp_path, monkeypatch, na
     assert tuple(found.text for found in disputed.evidence) == texts
 
 
+def test_the_last_document_is_not_read_if_no_other_takes_a_side(model, tmp_path, monkeypatch):
+    def read(_, claims, sets):
+        asked.extend(one[0].id.page for one in sets)
+        return np.tile([0.1, 0.1, 0.8], (len(sets), 1))
+
+    asked, files = [], {f"{year}.txt": f"The Orra mill closed in {year}." for year in (1950, 1962)}
+    monkeypatch.setattr("fvstudy.tools.verify.read_passages", read)
+    Verifier(model).verify([files["1962.txt"]], write_files(tmp_path, files))
+    assert asked == ["1962", "1950"]  # once for the verdict, and once as the other side
+
+
 def test_markup_and_formulas_stay_text(verify, tmp_path):
     assert verify("-o out.csv --page out.html") == 0
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))

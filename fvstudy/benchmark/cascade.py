@@ -15,11 +15,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from fvstudy.benchmark.checkers import labels_given
 from fvstudy.data.pair_sets import read_public
 from fvstudy.data.records import LABELS, NOT_SUPPORTED, PUBLIC_LABELS, Pair, Texts
 from fvstudy.data.sampling import random_subset
-from fvstudy.distill.labels import gold_labels
+from fvstudy.distill.labels import Labels, gold_labels, likeliest
 from fvstudy.extensions.checker.model import Parts, SelectedModel
 from fvstudy.extensions.defaults import READER, default_cascade
 from fvstudy.progress import quietly
@@ -59,6 +58,13 @@ def _choosing_once(model: SelectedModel) -> SelectedModel:
             return first[key]._replace(stances=self.stances(pairs, shown))
 
     return Replayed(*model)
+
+
+def labels_given(found: np.ndarray, labels: Labels) -> list[str]:
+    """Return a checker's answers in a set's labels, from its probabilities [pairs, LABELS]."""
+    supports, refutes, neutral = found.T
+    stances = np.column_stack([supports, refutes, neutral, neutral])  # discuss and unrelated
+    return likeliest(stances, labels)
 
 
 def _tallies(sets: Sets, found: np.ndarray) -> np.ndarray:

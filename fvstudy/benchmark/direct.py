@@ -1,50 +1,21 @@
-"""The direct implementation, a baseline for speed: batched, same networks, but no shared work."""
+"""The DQN written directly, a baseline for speed: batched, same network, but no shared work."""
 
 import copy
 from collections import deque
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel, AutoModelForSequenceClassification
 
 from fvstudy.data.records import LABELS
 from fvstudy.dqn.agent import PRIORITY_FLOOR, epsilon
-from fvstudy.dqn.encoder import ENCODER
 from fvstudy.dqn.environment import NONE, Environment, States, action_reward
 from fvstudy.dqn.network import QNetwork
-from fvstudy.models.pretrained import TOKENS_PER_BATCH, load_pretrained
-from fvstudy.models.runtime import Runtime
-from fvstudy.storage import read_manifest
 
-PADDED_TOKENS = 256
-
-
-class DirectEncoder:
-    """The fine-tuned encoder run with plain transformers, padding every pair to a fixed length."""
-
-    def __init__(self, folder: Path, device: str) -> None:
-        self._model = AutoModelForSequenceClassification.from_pretrained(folder).to(device).eval()
-        # Plain transformers drops DeBERTa's normalizer, and so would read other tokens.
-        _, self._tokenizer = load_pretrained(AutoModel, str(folder), Runtime())
-        self._claim_first = read_manifest(folder, ENCODER)["claim_first"]
-        self._pairs = TOKENS_PER_BATCH[device] // PADDED_TOKENS  # a batch as large as the study's
-
-    @torch.no_grad()
-    def probabilities(self, texts: Sequence[tuple[str, str]]) -> np.ndarray:
-        """Return the label probabilities [texts, labels] of (claim, sentence) pairs."""
-        texts, logits = texts if self._claim_first else [(b, a) for a, b in texts], []
-        for start in range(0, len(texts), self._pairs):
-            batch = self._tokenizer(
-                list(texts[start : start + self._pairs]), return_tensors="pt",
-                padding="max_length", truncation=True, max_length=PADDED_TOKENS,
-            )  # fmt: skip
-            logits.append(self._model(**batch.to(self._model.device)).logits.cpu())
-        columns = [self._model.config.label2id[label] for label in LABELS]
-        return torch.cat(logits)[:, columns].softmax(1).numpy()
+T, F, N = range(len(LABELS))
+CLAIMS_AT_ONCE = 16
 
 
 class VectorStates(NamedTuple):
@@ -127,3 +98,51 @@ def train_directly(
             if updates % settings.target_interval == 0:
                 target.load_state_dict(network.state_dict())
     return updates
+
+
+def roll_out(network: QNetwork, claims: Tensor, candidates: Tensor) -> np.ndarray:
+    """Search greedily for each label (Algorithm 2), and return the Q-values [claims, labels, K]."""
+    found, steps = [], network.settings.max_evidence
+    for rows in torch.arange(len(claims)).split(CLAIMS_AT_ONCE):
+        states, values = States.start(rows, steps), []
+        for _ in range(steps):
+            episodes = VectorStates(claims[states.claim], candidates[states.claim], *states[1:])
+            value, action = every_q(network, episodes).max(1)
+            states = states.add(action)
+            values.append(value)
+        found.append(torch.stack(values, 1).view(len(rows), len(LABELS), steps))
+    return torch.cat(found).numpy()
+
+
+def _margins(q: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the better of T and F, its margin, whether N peaks highest, and N's margin."""
+    peak = q.max(2)
+    side, best = np.where(peak[:, T] > peak[:, F], T, F), peak[:, :N].max(1)
+    others = np.maximum(peak[:, :N].min(1), peak[:, N])
+    return side, best - others, peak[:, N] > best, q[:, N].min(1) - best
+
+
+def decide(q: np.ndarray, thresholds: Sequence[float]) -> tuple[list[str], list[int]]:
+    """Return each claim's label and its number of sentences (Algorithm 3)."""
+    (side, margin, is_nei, nei_margin), alphas = _margins(q), np.array(thresholds)
+    accepted = ~(is_nei & (nei_margin > alphas[N])) & (margin > alphas[side])
+    sizes = q[np.arange(len(q)), side].argmax(1) + 1
+    return [LABELS[label] for label in np.where(accepted, side, N)], sizes.tolist()
+
+
+def fit_thresholds(q: np.ndarray, labels: Sequence[str]) -> tuple[float, float, float]:
+    """Return the thresholds that label the most claims rightly (Algorithm 4)."""
+
+    def best(values: np.ndarray, gains: np.ndarray) -> float:
+        if len(values) < 2:
+            return 0.0
+        order = np.argsort(-values)
+        at = gains[order].cumsum()[:-1].argmax()
+        return float(values[order[at : at + 2]].mean())
+
+    side, margin, is_nei, nei_margin = _margins(q)
+    gold = np.array([LABELS.index(label) for label in labels])
+    alpha_n = best(nei_margin[is_nei], np.where(gold[is_nei] == N, 1, -1))
+    is_open, gains = ~(is_nei & (nei_margin > alpha_n)), (gold == side).astype(int) - (gold == N)
+    alpha_t, alpha_f = (best(margin[at], gains[at]) for at in (is_open & (side == [[T], [F]])))
+    return alpha_t, alpha_f, alpha_n

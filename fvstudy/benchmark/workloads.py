@@ -7,13 +7,14 @@ from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import AutoConfig
 
-from fvstudy.benchmark.measure import CANDIDATES, synthetic_task
-from fvstudy.data.records import LABELS, Texts
+from fvstudy.data.records import LABELS, Case, Claim, Label, Sentence, SentenceId, Texts
 from fvstudy.dqn.agent import train
+from fvstudy.dqn.encoder import Vectors
 from fvstudy.dqn.environment import Environment, Outcome, action_reward
 from fvstudy.dqn.network import QNetwork
 from fvstudy.dqn.settings import AgentName
@@ -25,6 +26,7 @@ from fvstudy.models.training import finetune, freeze_below
 from fvstudy.settings import Settings
 
 TRAINING_CLAIMS, OTHER_CLAIMS = 145_449, 19_998  # of the whole of FEVER
+CANDIDATES = 40  # sentences a claim, as in the paper
 PAIRS_A_STEP = 256  # in encoding
 LENGTH_OF_TRAINING = {"examples", "epochs", "evaluations"}  # which no step's cost depends on
 Tick = Callable[[], None]  # called once a step
@@ -38,6 +40,23 @@ class Workload(NamedTuple):
     step: Hashable  # all that decides a step's cost, so that equal steps are timed only once
     steps: int  # in all of the grid's runs
     run: Callable[[Runtime, int, Tick], object]  # runs at least the given number of steps
+
+
+def synthetic_task(claims: int, width: int) -> tuple[Vectors, list[Case]]:
+    """Return random vectors and cases, as the small profiles' claims have too few candidates."""
+    rng, rows = np.random.default_rng(0), claims * CANDIDATES
+    vectors = Vectors(
+        rng.standard_normal((claims, width), np.float32),
+        rng.standard_normal((rows, width), np.float32),
+        rng.dirichlet(np.ones(len(LABELS)), rows),
+        np.arange(0, rows + 1, CANDIDATES),
+    )
+    sentences = tuple(Sentence(SentenceId("", line), "") for line in range(CANDIDATES))
+    kinds = [
+        Case(Claim("", "", label, () if label == Label.NEI else ((sentences[0].id,),)), sentences)
+        for label in LABELS
+    ]
+    return vectors, [kinds[claim % len(kinds)] for claim in range(claims)]
 
 
 def _longest_pair(settings: TrainingSettings) -> Texts:
