@@ -5,6 +5,7 @@ With `-p tests.pretend_device` they run on a pretend device, as test_gpu_check.p
 
 import copy
 import sys
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -15,7 +16,14 @@ from fvstudy.benchmark.gpu import why_no_gpu
 from fvstudy.data.records import Label, Sentence
 from fvstudy.dqn.agent import roll_out, train
 from fvstudy.dqn.beam import search, set_verifier
-from fvstudy.dqn.encoder import ENCODER, encode, encoder_accuracy, start_encoder, train_encoder
+from fvstudy.dqn.encoder import (
+    ENCODER,
+    Vectors,
+    encode,
+    encoder_accuracy,
+    start_encoder,
+    train_encoder,
+)
 from fvstudy.dqn.environment import Environment, action_reward
 from fvstudy.dqn.network import QNetwork
 from fvstudy.dqn.postprocessing import fit_thresholds, predict
@@ -28,7 +36,7 @@ from fvstudy.models.runtime import Runtime
 from fvstudy.models.settings import RuntimeSettings
 from fvstudy.models.shortcuts import FusedDisentangledAttention, take_shortcuts
 from fvstudy.scoring.claims import score_fever
-from tests.helpers import claim, line, toy_task
+from tests.helpers import claim, line, random_vectors, toy_task
 from tests.learners import (
     SCHEDULE,
     encoder_settings,
@@ -226,8 +234,36 @@ def test_the_agent_resumes_learns_and_loads_on_a_cpu(variant, gpu, tmp_path, sav
     on_cpu = roll_out(QNetwork.load(tmp_path / "agent", sizes, Runtime()), dev_vectors)
     np.testing.assert_allclose(played.q[..., 0], on_cpu.q[..., 0], atol=0.1)
     for each in (played, on_cpu):
-        predicted = predict(dev, each, fit_thresholds(dev, each, "peak"), "peak")
+        thresholds = fit_thresholds(each.q, [case.claim.label for case in dev])
+        predicted = predict(dev, each, thresholds, "peak")
         assert PRETEND or score_fever([case.claim for case in dev], predicted)["fever"] > 0.9
+
+
+@counts_waits
+@pytest.mark.parametrize("variant", PAPER_AGENTS)
+def test_an_update_of_the_dqn_waits_at_most_8_times_and_sends_no_vectors(variant, gpu):
+    cases, vectors = toy_task(24, 0)[0], random_vectors([4] * 24, width=1024)
+    sizes = SIZES.model_copy(update={"epochs": 1, "epsilon_start": 0.05, "target_interval": 2})
+    waits, sent = [], []
+
+    def reward(outcome):  # which is called once between two updates
+        waits.append(PRETEND.traffic.waits.copy())
+        sent.append(PRETEND.traffic.bytes_sent)
+        PRETEND.traffic.clear()
+        return action_reward(outcome)
+
+    network = QNetwork(variant, vectors.width, sizes, gpu)
+    train(network, vectors, Environment(cases, 2), reward, float, 0)
+    most = max(waits[1:], key=Counter.total)
+    assert 0 < most.total() <= 8, most
+    assert max(sent[1:]) < vectors.sentences.nbytes / 20
+
+
+def test_vectors_that_do_not_fit_on_the_device_give_the_same_q_values(gpu, monkeypatch):
+    vectors, network = toy_task(6, 0)[1], QNetwork("T-A", 8, SIZES, gpu)
+    expected = roll_out(network, vectors).q
+    monkeypatch.setattr(Vectors, "to", lambda vectors, _: vectors)
+    np.testing.assert_allclose(roll_out(network, vectors).q, expected, atol=1e-4)
 
 
 def test_the_network_takes_more_sets_than_one_kernel_can(gpu):
