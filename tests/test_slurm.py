@@ -1,6 +1,7 @@
 """Stages as jobs of a real Slurm: cancelled, out of time, failing, and outliving their run."""
 
 import os
+import re
 import shlex
 import shutil
 
@@ -104,20 +105,29 @@ def test_a_new_run_keeps_what_a_killed_runs_jobs_finished_and_cancels_the_rest(s
     assert (answers(study), stale(study), queue()) == (["2", "1"], {"step@b"}, [])
 
 
-def test_a_job_is_not_restarted_for_ever(slurm, study):
+def test_a_job_says_why_it_waits_and_is_not_restarted_for_ever(slurm, study):
+    log = study / "work/logs/step@a.log"
     with (
         editing(study / "params.yaml", "restarts: 10", "restarts: 0"),
-        holding(study, "a", "--slurm", "step@a") as run,
+        editing(study / "params.yaml", "comment: mine", "hold: true"),
+        holding(study, "", "--slurm", "step@a") as run,
     ):
-        ask("scancel", started(study, "a", run)["SLURM_JOB_ID"])
+        wait_until(lambda: "waiting in the queue: JobHeld" in log.read_text())
+        ask("scancel", *queue())
         assert run.wait() == 1
     assert ("raise slurm.restarts" in printed(study), answers(study)) == (True, ["1", "1"])
 
 
-def test_a_request_that_slurm_refuses_names_the_settings(slurm, study):
-    with editing(study / "params.yaml", "  partition: null", "  partition: none"):
-        refusal = shell(study, "fvstudy run --slurm step@a", succeeds=False)
-    assert [part for part in ("see `slurm` in", "nvalid partition") if part not in refusal] == []
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("  partition: null", "  partition: none", "see `slurm` in .*nvalid partition"),
+        ("comment: mine", "job-name: mine", 'slurm.options cannot have "job-name"'),
+    ],
+)
+def test_a_request_that_cannot_work_names_the_settings(slurm, study, old, new, message):
+    with editing(study / "params.yaml", old, new):
+        assert re.search(message, shell(study, "fvstudy run --slurm step@a", succeeds=False))
 
 
 def test_without_slurm_a_run_for_it_or_beside_its_jobs_is_refused(study, monkeypatch, capsys):

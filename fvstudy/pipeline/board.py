@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -26,7 +26,8 @@ def log_path(study: Study, stage: str) -> Path:
 
 def _last_lines(log: Path, count: int) -> list[str]:
     """Return the end of a log, with each progress bar in its last state."""
-    with log.open("rb") as file:
+    lines = []
+    with suppress(OSError), log.open("rb") as file:  # a deleted log must not end the run
         file.seek(max(0, file.seek(0, os.SEEK_END) - 8192))
         lines = file.read().decode(errors="replace").split("\n")
     return [line.rstrip().rpartition("\r")[2] for line in lines if line.strip()][-count:]

@@ -18,7 +18,7 @@ from fvstudy.pipeline.board import log_path
 from fvstudy.pipeline.forkserver import SOCKET_VARIABLE
 from fvstudy.pipeline.inputs import Inputs
 from fvstudy.pipeline.schedule import uses_device
-from fvstudy.pipeline.slurm_queue import ENDED, job_states, jobs_mark, study_tag
+from fvstudy.pipeline.slurm_queue import ENDED, jobs_mark, queued_jobs, study_tag
 from fvstudy.pipeline.stages import Stage
 from fvstudy.pipeline.workers import LocalWorkers, stage_variables, thread_variables
 from fvstudy.settings import Settings
@@ -27,6 +27,8 @@ from fvstudy.study import Study
 
 JOBS = "work/slurm"  # submitit's scripts and logs, and the receipts
 NOT_JOBS = ("check", "fetch")  # a node may have no network to fetch from
+UNKNOWN = "UNKNOWN"  # the state of a job that Slurm has forgotten
+OUR_OPTIONS = ("job-name", "array", "clusters", "wait", "wrap")  # the run would lose track of a job
 FAILURES = {
     "FAILED": "failed",
     "OUT_OF_MEMORY": "ran out of memory; raise slurm.memory_gb",
@@ -88,6 +90,12 @@ def check_slurm(study: Study, settings: Settings) -> None:
         raise StudyError("--slurm needs Slurm's sbatch, which is not on the PATH here")
     if settings.runtime.device == "cuda" and not settings.slurm.gpus:
         raise StudyError(f"{study.settings_path}: runtime.device is cuda, so set slurm.gpus to 1")
+    for option in settings.slurm.options:
+        if option.startswith("-") or option.replace("_", "-") in OUR_OPTIONS:
+            raise StudyError(
+                f'{study.settings_path}: slurm.options cannot have "{option}". Give the long names '
+                f"of sbatch's options, without dashes before them, except {', '.join(OUR_OPTIONS)}"
+            )
 
 
 class SlurmWorkers:
@@ -99,6 +107,7 @@ class SlurmWorkers:
         self.study, self.settings, self.here, self.most = study, settings, here, most
         self.jobs: dict[str, str] = {}  # each stage's job id
         self.commands: dict[str, str] = {}
+        self.reasons: dict[str, str] = {}  # for which each job last waited
         self.restarts = Counter[str]()
         self.changed = self.asked = time.monotonic()
 
@@ -111,12 +120,15 @@ class SlurmWorkers:
         if name in NOT_JOBS:
             return self.here.start(name, command)
         study, stage = self.study, self.here.stages[name]
+        request = job_request(self.settings, stage)
         executor = submitit.SlurmExecutor((study.folder / JOBS).resolve())
         executor.update_parameters(
             job_name=f"{name}.{study_tag(study.root)}", wckey=None, stderr_to_stdout=True,
-            use_srun=False, **job_request(self.settings, stage),
+            use_srun=False, **request,
         )  # fmt: skip
         variables = stage_variables(study, name) | thread_variables(self.settings.slurm.cpus)
+        if not request["gres"]:  # some clusters let a job see the GPUs of other jobs
+            variables["CUDA_VISIBLE_DEVICES"] = ""
         users = {key: os.environ[key] for key in USERS_VARIABLES if key in os.environ}
         jobs_mark(study.root).touch()
         _receipt(study, name).unlink(missing_ok=True)
@@ -148,19 +160,23 @@ class SlurmWorkers:
             return ended
         self.asked = now
         try:
-            states = job_states(self.study.root)
+            queued = queued_jobs()
         except StudyError as error:  # the jobs go on while the controller is busy or restarts
             print(f"{error}; trying again", flush=True)
             return ended
         for name, job in list(self.jobs.items()):
-            if (state := states.get(job)) in ENDED or not state:
+            state, reason, _ = queued.get(job, (UNKNOWN, "", ""))
+            if state == "PENDING" and reason != self.reasons.get(job, "None"):
+                self.reasons[job] = reason
+                self._log(name, f"Job {job} is waiting in the queue: {reason}")
+            elif state in ENDED or state == UNKNOWN:
                 del self.jobs[name]
                 self._look_again(self.here.stages[name])
                 try:
                     if state == "COMPLETED" or _receipt(self.study, name).exists():
                         ended[name] = None
                     else:
-                        self._restart(name, job, state or "unknown")
+                        self._restart(name, job, state)
                 except StudyError as error:
                     ended[name] = str(error)
         return ended

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from fvstudy.errors import StudyError
 
@@ -38,11 +39,27 @@ def _slurm(*command: str) -> str:
     return done.stdout
 
 
-def job_states(root: Path) -> dict[str, str]:
-    """Return the state of each of a study's jobs, by id. Slurm forgets one soon after it ends."""
-    listed = _slurm("squeue", "--me", "--all", "--states=all", "--noheader", "--format=%i %T %j")
-    jobs = (line.split() for line in listed.splitlines() if line.endswith(study_tag(root)))
-    return {job: state for job, state, *_ in jobs}
+class Job(NamedTuple):
+    """One line of squeue."""
+
+    state: str
+    reason: str  # why it waits
+    name: str
+
+
+def queued_jobs() -> dict[str, Job]:
+    """Return the user's jobs by id. Slurm forgets one a few minutes after it ends."""
+    listed = _slurm("squeue", "--me", "--all", "--states=all", "--noheader", "--format=%i|%T|%r|%j")
+    rows = (line.split("|", 3) for line in listed.splitlines())
+    return {row[0]: Job(*row[1:]) for row in rows if len(row) == 4}
+
+
+def _live_states(root: Path) -> dict[str, str]:
+    return {
+        number: job.state
+        for number, job in queued_jobs().items()
+        if job.name.endswith(study_tag(root)) and job.state not in ENDED
+    }
 
 
 def cancel_jobs(root: Path) -> None:
@@ -55,7 +72,7 @@ def cancel_jobs(root: Path) -> None:
             f"where squeue is installed, or delete {mark} once they have ended"
         )
     deadline = time.monotonic() + SECONDS_TO_END
-    while live := {job: state for job, state in job_states(root).items() if state not in ENDED}:
+    while live := _live_states(root):
         if time.monotonic() > deadline:
             raise StudyError(f"Slurm has yet to end the jobs {', '.join(live)}; try again later")
         if uncancelled := [job for job, state in live.items() if state != "COMPLETING"]:
