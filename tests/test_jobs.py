@@ -20,8 +20,8 @@ from fvstudy.pipeline.checked import Checked
 from fvstudy.pipeline.lock import claim_study
 from fvstudy.pipeline.machine import GB, Machine, Shares
 from fvstudy.pipeline.record import LockFile
-from fvstudy.pipeline.schedule import longest_first, run_stages
-from fvstudy.pipeline.stages import Stage, needed_for, read_stages
+from fvstudy.pipeline.schedule import LENGTHS, longest_first, run_stages
+from fvstudy.pipeline.stages import Stage, kind_of, needed_for, read_stages
 from fvstudy.pipeline.workers import LocalWorkers
 from fvstudy.settings import JobSettings, Settings
 from fvstudy.study import Study
@@ -172,8 +172,9 @@ def test_the_lock_file_keeps_entries_that_another_program_wrote_meanwhile(tmp_pa
 
 def test_the_longest_chains_start_first():
     stages = read_stages(Study(ROOT / "params.yaml"))
+    assert set(LENGTHS) <= set(map(kind_of, stages))
     place = longest_first(stages, needed_for([], stages)).index
-    assert place("finetune") < place("agent@T-A-0") < place("classifier@lex-fever-0")
+    assert place("finetune") < place("dqn@T-A-0") < place("classifier@lex-fever-0")
     assert place("classifier@lex-fever-0") < place("rivals") < place("evaluate")
 
 
