@@ -281,9 +281,9 @@ def test_the_table_and_verdicts_are_of_the_longest_training_with_several_seeds(t
     assert (shorter.verdict, "shorter" in shorter.differences[-1]) == ("reproduced", True)
     cells = MAIN_PAGE.transfer_table(results, 20).cells["FEVER to FNC"]
     assert list(cells.index) == ["lex/budget-20", "ts-figer/budget-20", "lex", "delex-figer"]
-    assert cells["ts-figer/budget-20"].split("\n")[::2] == ["80.0 ± 0.0", "paper 73.1"]
+    assert cells["ts-figer/budget-20"].split("\n")[::2] == ["80.0 ± 0.0", "paper 73.14"]
     answer = MAIN_PAGE.transfer_answer({"fever": MAIN_PAGE.gains_over_lex(results, 20)}, "")
-    assert answer.headline == "For some masked systems."
+    assert answer.headline == "For some systems."
     assert "1 of 3 from Wikipedia" in answer.detail and "1 are better and 2 worse" in answer.detail
 
 

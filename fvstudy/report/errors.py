@@ -35,7 +35,7 @@ def side_by_side(
     `evaluation` and `train` are as in results.csv. A claim is right only if its label is right and
     its evidence is exactly a gold group. The text is shown where this profile's pipeline has run.
     """
-    runs = stored_runs(study)
+    runs = stored_runs(study, complete=False)
     answering = {}
     for system in systems:
         found = [run for run in runs.values() if (system, evaluation, PREDICTIONS) in run.keys]

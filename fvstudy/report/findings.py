@@ -222,8 +222,10 @@ def teacher_obstacle(runs: Mapping[str, Run]) -> str:
         return "The student's runs did not record the weight in its loss."
     if (weight := next((one for one in weights if one != AUTHORS_WEIGHT), None)) is None:
         return ""
-    effect = "stronger" if weight < AUTHORS_WEIGHT else "weaker"
-    return f"Our teacher is {effect} than the authors' (weight {weight:g}, not {AUTHORS_WEIGHT:g})."
+    effect = "more" if weight < AUTHORS_WEIGHT else "less"
+    return (
+        f"Our teacher counts for {effect} (loss weight {weight:g}; the authors' {AUTHORS_WEIGHT})."
+    )
 
 
 def _transfer_verdict(
@@ -256,22 +258,21 @@ def transfer_verdicts(results: Results, obstacle: str = "") -> dict[str, list[Cl
     }
 
 
-def unseen_sets(trained_on: Collection[str]) -> list[str]:
-    """Return the public test sets of which a mix of the sets `trained_on` has no part."""
-    return [name for name in (*OTHER_PEOPLES, "symmetric") if name not in trained_on]
-
-
-def checker_findings(results: Results, trained_on: Collection[str]) -> list[Finding]:
+def checker_findings(
+    results: Results, trained_on: Collection[str], unseen_only: bool = False
+) -> list[Finding]:
     """Compare our classifiers `kept` and `default` with the pretrained NLI model.
 
     The sets that `kept` never trained on come first, since a gain on the others may not carry over.
     """
     kept, default = CHECKERS
-    wanted = [(name, kept, f"On {domain_name(name)}, ") for name in unseen_sets(trained_on)]
-    wanted += [
-        (MEAN, kept, f"Over six sets, including the {len(trained_on)} that it trained on, "),
-        (MEAN, default, "Over those six, "),
-    ]
+    unseen = [name for name in (*OTHER_PEOPLES, "symmetric") if name not in trained_on]
+    wanted = [(name, kept, f"On {domain_name(name)}, ") for name in unseen]
+    if not unseen_only:
+        wanted += [
+            (MEAN, kept, f"Over six sets, including the {len(trained_on)} that it trained on, "),
+            (MEAN, default, "Over those six, "),
+        ]
     return [
         compare(cell, comparison, setting)
         for test, comparison, setting in wanted

@@ -55,7 +55,7 @@ def with_published(cells: pd.DataFrame, columns: Mapping[str, tuple[Results, str
         (train,), (evaluation,) = scores.distinct("train"), scores.distinct("eval")
         for system in cells.index.difference(scores.where(origin="user").distinct("system")):
             if (score := published_score(system, metric, train, evaluation)) is not None:
-                cells.loc[system, title] += f"\npaper {score:.1f}"
+                cells.loc[system, title] += f"\npaper {score:.2f}"
     return cells
 
 
