@@ -1,6 +1,7 @@
 """The report as its readers meet it: in a browser, in LaTeX, and with any colour vision."""
 
 import re
+from dataclasses import replace
 from itertools import combinations
 
 import nbformat
@@ -84,6 +85,7 @@ def test_the_error_browser_filters_and_shows_a_users_text_as_it_is(browser, tmp_
     given = {"right": (right, [0]), "label": (wrong, [0]), "stopping": (right, [0, 1])}
     given |= {"selection": (right, [1]), "retrieval": (right, [1])}
     cases = [case(right, 2, [2 if name == "retrieval" else 0], claim_id=name) for name in given]
+    cases = [replace(c, claim=replace(c.claim, text="The lighthouse was lit.")) for c in cases]
     answers = {
         ("<b>toy", "test"): [one.predict(*given[one.claim.id]) for one in cases],
         ("sure", "test"): [one.predict(right, [0]) for one in cases],
@@ -110,8 +112,7 @@ def test_the_error_browser_filters_and_shows_a_users_text_as_it_is(browser, tmp_
     page.wait_for_url("**/index.html")
     page.go_back()
     assert (page.input_value("#system"), page.inner_text("main")) == ("sure", shown)
-    first, *_, last = cases[0].claim.text.rstrip(".").split()
-    for words, count in {f"{last} {first}": 4, f"{first} absent": 0}.items():
+    for words, count in {"lit  Lighthouse": 4, "lighthouse absent": 0}.items():
         page.fill("#words", words)
         assert page.inner_text("#count") == f"{count} of 5 claims"
 

@@ -171,12 +171,14 @@ def best_rule(cell: Results, agent: str, metric: str) -> str:
     return max(rules, key=lambda rule: cell.where(system=rule).mean(metric))
 
 
-def claim_set_findings(results: Results) -> list[Finding]:
+def claim_set_findings(
+    results: Results, agents: Collection[str] = (PRECISE, "T-A")
+) -> list[Finding]:
     """Compare each agent trained on SciFact or WiCE with the fixed rule that did best there."""
     findings = []
     for name, scorer in SCORERS.items():
         cell, metric = results.where(study="evidence", train=name, eval=name), scorer.main[0]
-        for agent in cell.where(origin="study").among([PRECISE, "T-A"]).distinct("system"):
+        for agent in cell.where(origin="study").among(agents).distinct("system"):
             comparison = Comparison(agent, best_rule(cell, agent, metric), metric)
             findings.append(compare(cell, comparison, f"On {domain_name(name)}, "))
     return findings

@@ -30,17 +30,6 @@ class Estimate(NamedTuple):
     high: float
 
 
-def over_seeds(seeds: Sequence[Scored], metric: str) -> pd.Series:
-    """Return bootstrap samples of a metric's mean over seeds.
-
-    Each resample of the data also draws the seeds anew, so their spread widens the interval.
-    """
-    seeds = [one for one in seeds if metric in one.resamples]  # an older run has no probes
-    count = len(seeds)
-    shares = np.random.default_rng(1).multinomial(count, [1 / count] * count, SAMPLES) / count
-    return sum(one.resamples[metric] * share for one, share in zip(seeds, shares.T, strict=True))
-
-
 def _by_seed(seeds: Sequence[Scored], metric: str) -> dict[str, float]:
     return {row.seed: row.value for one in seeds for row in one.rows if row.metric == metric}
 
