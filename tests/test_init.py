@@ -1,6 +1,7 @@
 """`fvstudy init`, upgrades, and two runs in one study. test_pipeline.py runs such a study whole."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -12,10 +13,12 @@ from ruamel.yaml import YAML
 
 from fvstudy.cli import main
 from fvstudy.data.download import REGISTRY, SUBSET_MANIFEST
-from fvstudy.pipeline.project import copy_pipeline, create_study
+from fvstudy.pipeline.project import complete_settings, copy_pipeline, create_study
 from fvstudy.pipeline.stages import notebooks_in
+from tests.files import write_files
 from tests.helpers import ROOT, SAMPLE
 from tests.installed import init, shell, stages_run, wait_until
+from tests.notebook import as_in_jupyterlab
 
 
 @pytest.fixture
@@ -84,6 +87,29 @@ def test_init_overwrites_nothing_and_then_writes_nothing(tmp_path, capsys, name)
     assert main(["init", str(tmp_path)]) == 1
     assert f"already has {name.split('/')[0]}" in capsys.readouterr().err
     assert (sorted(tmp_path.rglob("*")), (tmp_path / name).read_text()) == (before, "mine")
+
+
+def test_the_readme_names_only_what_a_study_has_and_a_users_own_stays(study, tmp_path):
+    named = re.findall(r"\w+\.ipynb", (study / "README.md").read_text())
+    assert named
+    assert set(named) <= {path.name for path in notebooks_in(study)}
+    write_files(tmp_path / "mine", {"README.md": "mine"})
+    create_study(tmp_path / "mine")
+    assert (tmp_path / "mine/README.md").read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_explore_runs_before_anything_else_has_and_says_what_to_run(study):
+    shown = as_in_jupyterlab(study / "notebooks/explore.ipynb")
+    assert re.findall("`fvstudy run (.+?)`", shown)[:3] == ["agent", "baselines", "rivals"]
+
+
+def test_a_former_setting_leaves_the_file_and_nothing_else_does(study):
+    before = (path := study / "params.yaml").read_text()
+    path.write_text(before.replace("  precision: auto\n", "  precision: auto\n  processes: 2\n"))
+    assert complete_settings(path) == ["runtime.processes (no longer a setting)"]
+    assert "processes" not in path.read_text()
+    assert path.read_text().count("\n\n") == before.count("\n\n")
 
 
 @pytest.mark.parametrize("own_repository", [False, True])
