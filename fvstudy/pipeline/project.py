@@ -108,6 +108,13 @@ def link_library(root: Path) -> None:
         link.symlink_to(LIBRARY, target_is_directory=True)
 
 
+def note_library(study: Study) -> None:
+    """Link the library into a study, and write the output of the `link` stage."""
+    link_library(study.root)
+    with replacing(study.work / "library-linked") as draft:
+        draft.write_text("The study's fvstudy is the library.\n", encoding="utf-8")
+
+
 def copy_pipeline(root: Path, profile: Path) -> None:
     """Give the folder of `profile` a copy of dvc.yaml, and renew those of the others.
 
@@ -209,7 +216,7 @@ def prepare(settings_path: Path, data: Path | None = None) -> Study:
         copy_pipeline(study.root, study.folder)
     elif edited := check_lock(study):  # DVC has already read the old lock
         raise StudyError(f"the settings changed just as {', '.join(edited)} ended; run again")
-    link_library(study.root)
+    note_library(study)
     if changed := complete_settings(settings_path):
         print(f"{settings_path}: updated {', '.join(changed)}", flush=True)
         if "DVC_STAGE" in os.environ:  # DVC has already expanded the stages from the old file
