@@ -16,19 +16,22 @@ from datasets import ClassLabel, Dataset, DatasetDict, Features, Value
 from huggingface_hub import constants, hf_api
 
 from fvstudy.cli import main
-from fvstudy.data.records import STANCES
+from fvstudy.data.records import STANCES, Pair
 from fvstudy.errors import StudyError
 from fvstudy.files.claims import read_user_pairs
 from fvstudy.files.huggingface import hub_name, pinned
 from fvstudy.files.labelled import read_labelled_claims, read_labelled_pairs, read_splits
 from fvstudy.files.output import write_rows
-from fvstudy.pipeline.project import complete_settings
+from fvstudy.pipeline.project import complete_settings, create_study
 from fvstudy.settings import OwnPairs, Settings
+from fvstudy.storage import load_records
 from tests.helpers import ROOT, write_jsonl
+from tests.installed import shell
 
 AGREE, DISAGREE, DISCUSS, _ = STANCES
 NAMES = ["entailment", "neutral", "contradiction"]
 LABELS = {"entailment": "SUPPORTS", "neutral": "NOT ENOUGH INFO", "contradiction": "REFUTES"}
+ENTRY = f"pairs: {{nli: {{path: someone/nli, labels: {json.dumps(LABELS)}}}}}"
 FIRST, SECOND = "a" * 40, "b" * 40
 
 
@@ -146,9 +149,8 @@ def hub(tmp_path, monkeypatch):
 
 def test_a_name_on_the_hub_is_pinned_and_a_later_commit_changes_nothing(hub, tmp_path):
     as_on_the_hub(nli(), hub / FIRST)
-    entry = f"pairs: {{nli: {{path: someone/nli, labels: {json.dumps(LABELS)}}}}}"
     path = tmp_path / "params.yaml"
-    path.write_text((ROOT / "params.yaml").read_text().replace("pairs: {}", entry))
+    path.write_text((ROOT / "params.yaml").read_text().replace("pairs: {}", ENTRY))
     assert complete_settings(path) == [f"the commit in someone/nli@{FIRST}"]
     as_on_the_hub(nli(test=[1, 1]), hub / SECOND)
     assert complete_settings(path) == []
@@ -157,6 +159,23 @@ def test_a_name_on_the_hub_is_pinned_and_a_later_commit_changes_nothing(hub, tmp
     assert [pair.label for pair in newest["test"]] == [DISCUSS, DISCUSS]
     with pytest.raises(StudyError, match="someone/nli: cannot load this Hugging Face data set"):
         read(tmp_path, f"someone/nli@{'c' * 40}")
+
+
+@pytest.mark.slow
+def test_the_pipeline_takes_a_name_on_the_hub_and_reruns_only_for_another_commit(hub, tmp_path):
+    as_on_the_hub(nli(train=None, validation=None), hub / FIRST)
+    create_study(study := tmp_path / "study")
+    path = study / "params.yaml"
+    path.write_text(path.read_text().replace("pairs: {}", ENTRY))
+    variables = {"HF_ENDPOINT": constants.ENDPOINT, "HF_HOME": str(tmp_path / "home")}
+    variables |= {"HF_HUB_CACHE": constants.HF_HUB_CACHE, "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
+    shell(study, "fvstudy run own_pairs", HF_HUB_DISABLE_TELEMETRY="1", **variables)
+    stored = load_records(Pair, study / "work/data/own/nli/test.parquet")
+    assert [pair.label for pair in stored] == [DISAGREE, AGREE]
+    as_on_the_hub(nli(test=[1, 1]), hub / SECOND)
+    assert json.loads(shell(study, "dvc status --json own_pairs@nli")) == {}
+    path.write_text(path.read_text().replace(FIRST, SECOND))
+    assert list(json.loads(shell(study, "dvc status --json own_pairs@nli"))) == ["own_pairs@nli"]
 
 
 def test_a_mistyped_path_is_not_taken_for_a_name_on_the_hub(tmp_path):

@@ -173,6 +173,7 @@ def test_evidence_names_a_page_by_its_id_or_title_and_is_needed(tmp_path):
 
     twice = [[12, 0], ["A title", 1], {"page": "12", "line": 0}]
     assert given(twice) == [("7", F, (SentenceId("12", 0), SentenceId("12", 1))), ("8", N, ())]
+    assert given("[('12', 0), ('12', 1)]") == given(twice)  # as pandas writes tuples
     with pytest.raises(StudyError, match="line 1: this set scores evidence too"):
         given(None)
     with pytest.raises(StudyError, match=r'none of the predicted pages, such as "doc12"\. .* "12"'):

@@ -29,7 +29,7 @@ _ITEM_END = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\]}])(\s+(?=[
 
 def as_list(value: Any) -> list[Any] | None:
     """Return a list, or the list that a cell spells in JSON or Python syntax; else None."""
-    if isinstance(value, str) and re.match(r"""\s*\[\s*[\[\]{'"]""", value):
+    if isinstance(value, str) and re.match(r"""\s*\[\s*[\[\]{('"]""", value):
         try:
             value = parse_json(value)
         except json.JSONDecodeError:
