@@ -23,6 +23,7 @@ from fvstudy.dqn.network import QNetwork
 from fvstudy.dqn.settings import AgentSettings
 from fvstudy.extensions.defaults import READER, SELECTOR
 from fvstudy.models.runtime import Runtime
+from fvstudy.tools.front import is_foreign
 
 INPUT_WIDTH, DEV_CLAIMS, SHORTLIST = 768, 3, 4
 # Exploration is at its floor, as in most of training: random moves would flatter our code.
@@ -34,6 +35,7 @@ STUDENT_TOKENS, STUDENT_RATE, DEV_PAIRS = 128, 1e-5, 16
 
 def _warm(ways: Ways, *tiny_jobs: Work) -> Ways:
     """Do tiny jobs first, since a model's first call is slow."""
+    is_foreign("Quatre mots sans anglais")  # which loads the model that tells languages apart
     for job in tiny_jobs:
         job()
     return ways
@@ -109,7 +111,7 @@ def _student(inputs: Inputs, train: Any, dev: Any, method: str) -> Any:
         [row | {"label": NLI[LABELS.index(row["label"])]} for row in rows] for rows in (train, dev)
     )
     sizes = {"examples": len(train), "max_tokens": STUDENT_TOKENS, "evaluations": 1}
-    settings = {"model": inputs.model(STUDENT), "learning_rate": STUDENT_RATE, **sizes}
+    settings: Any = {"model": inputs.model(STUDENT), "learning_rate": STUDENT_RATE, **sizes}
     return distill.train(train, dev, method=method, labels=NLI, **settings)
 
 
@@ -174,7 +176,7 @@ def training(inputs: Inputs, claims: int, settings: AgentSettings = AGENT) -> Wa
     exact, labels = Runtime(inputs.runtime.device), [row["label"] for row in rows[:DEV_CLAIMS]]
 
     def ours(count: int, runtime: Runtime, shortlist: int | None = None) -> int:
-        options = dict(settings) | {"shortlist": shortlist}
+        options: Any = dict(settings) | {"shortlist": shortlist}
         agent = dqn.train(rows[:count], rows[:DEV_CLAIMS], runtime=runtime, **options)
         return int(agent.curve[-1]["updates"])
 

@@ -33,7 +33,7 @@ class Ways(NamedTuple):
     likeness: Callable[[Any, Any], str]  # describes how well our answers and the plain ones agree
 
 
-def same_labels(ours: Sequence[str], plain: Sequence[str]) -> str:
+def same_labels(ours: Sequence[Any], plain: Sequence[Any]) -> str:
     """Describe how many answers are equal."""
     return f"{sum(a == b for a, b in zip(ours, plain, strict=True)):,} of {len(ours):,} equal"
 

@@ -205,7 +205,7 @@ def tune(learners: Sequence[tuple[Model, Rows]], examples: int, rate: float, dty
     weights = [w for one, _ in learners for w in one.model.train().parameters() if w.requires_grad]
     optimizer, device = torch.optim.AdamW(weights, rate, fused=True), weights[0].device
     order = np.resize(np.random.default_rng(0).permutation(len(learners[0][1])), examples)
-    for batch in np.split(order, range(BATCH, examples, BATCH)):
+    for batch in (order[start : start + BATCH].tolist() for start in range(0, examples, BATCH)):
         gold = torch.tensor([LABELS.index(learners[0][1][at]["label"]) for at in batch])
         with torch.autocast(device.type, torch.bfloat16, enabled=dtype == "bfloat16"):
             logits = [model(_for_nli([rows[at] for at in batch])) for model, rows in learners]
