@@ -39,7 +39,10 @@ def unchanged(vectors: Vectors) -> Vectors:
 
 
 class Steps(NamedTuple):
-    """The replaceable steps of the method, each a keyword of `train`. None means the paper's."""
+    """The replaceable steps of the method, each a keyword of `train`. The defaults are the paper's.
+
+    A `reward` or `decide` of None follows the settings `last_reward` and `margins`.
+    """
 
     inputs: Callable[[Vectors], Vectors] = unchanged
     contexts: Modules = CONTEXTS
@@ -122,6 +125,10 @@ def _with_options(
     """Return steps and checked settings, with those among a caller's keywords in their place."""
     replaced = {name: value for name, value in options.items() if name in Steps._fields}
     changed = {name: value for name, value in options.items() if name not in replaced}
+    for name, step in replaced.items():
+        parts = step.values() if isinstance(step, Mapping) else [step]
+        if not all(map(callable, parts)) and step is not getattr(Steps(), name):
+            raise StudyError(f"{name} must be a function or a class, not {step!r}")
     return steps._replace(**replaced), AgentSettings.of(**{**settings, **changed})
 
 
@@ -205,6 +212,8 @@ def _claims(train: Rows, dev: Rows, settings: AgentSettings) -> tuple[Encoded, E
     for name, claims in {"train": training, "dev": held_out}.items():
         if not claims.cases:
             raise StudyError(f"{name} has no rows; give it some labelled claims")
+    if not any(case.claim.groups for case in training.cases):
+        raise StudyError('no claim of train has a gold group to reward; give some rows "groups"')
     if settings.shortlist and np.isnan(training.vectors.probabilities).any():
         raise StudyError(
             'shortlist ranks the sentences by their "probabilities" [sentences, labels]; give '
