@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
+from itertools import count
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple
@@ -113,7 +114,9 @@ def _train_agent(settings: Settings, name: str, runtime: Runtime, steps: int, ti
     # At the floor of exploration, as most of a training is. A random move costs nothing.
     sizes = sizes.model_copy(update={"epsilon_start": sizes.epsilon_end})
     network = QNetwork(agent.variant, width, sizes, runtime)
-    train(network, vectors, Environment(cases, sizes.max_evidence), reward, lambda: 0.0, 0)
+    # A better dev score copies the weights, which real epochs are too long to do this often.
+    ever_worse = count(0, -1).__next__
+    train(network, vectors, Environment(cases, sizes.max_evidence), reward, ever_worse, 0)
 
 
 def workloads(settings: Settings) -> Iterator[Workload]:
