@@ -4,14 +4,21 @@
 # One such as work/code/14_dqn/T-A.txt leaves out the cells that are only for other systems.
 # Every output persists, so DVC deletes none: a stage replaces them only if it succeeds.
 stages:
+  # A queued experiment runs in a copy that lacks what git ignores. Neither git nor DVC keeps this
+  # stage's output or the first of `check`, so both run there, and put the missing links back.
+  link:
+    cmd: fvstudy link
+    outs:
+      - work/library-linked: {persist: true, cache: false}
+
   check:
     cmd: fvstudy check
     deps:
+      - work/library-linked
       - params.yaml
       - ${root}/notebooks
       - ${root}/fvstudy
     outs:
-      # Neither DVC nor git keeps this, so `check` always runs in a queued experiment's copy.
       - work/settings-checked: {persist: true, cache: false}
       - work/code: &cached {persist: true}
 

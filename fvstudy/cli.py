@@ -182,6 +182,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_user_commands(commands)
 
     # For dvc.yaml. With no help text they stay out of the list of commands.
+    commands.add_parser("link")
     commands.add_parser("check")
     commands.add_parser("fetch")
     copy = commands.add_parser("copy")

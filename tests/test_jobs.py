@@ -59,7 +59,7 @@ def test_the_record_is_the_one_that_dvc_writes_and_restores_the_outputs(study):
     assert "4 done, 0 running, 0 left" in (study / "printed.txt").read_text()
     assert "working on b" in (study / "work/logs/step@b.log").read_text()
     ours = (study / "dvc.lock").read_text()
-    assert list(YAML().load(ours)["stages"])[1:] == ["step@a", "step@b", "after@a", "after@b"]
+    assert list(YAML().load(ours)["stages"])[2:] == ["step@a", "step@b", "after@a", "after@b"]
     shutil.rmtree(study / "work/out")
     shell(study, "dvc checkout")
     assert answers(study) == ["1", "1"]

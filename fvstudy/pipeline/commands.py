@@ -17,6 +17,7 @@ from fvstudy.pipeline.project import (
     complete_settings,
     create_study,
     find_settings,
+    note_library,
     prepare,
     take_over,
 )
@@ -78,6 +79,12 @@ def rescore(arguments: Namespace) -> int:
     if not (status := score_again(study)):
         print(f"The report is {(study.report / 'index.html').resolve()}")
     return status
+
+
+def link(arguments: Namespace) -> int:
+    """Run the `link` stage: link the library into the study, as the `check` stage depends on it."""
+    note_library(Study(PROFILE_SETTINGS))
+    return 0
 
 
 def check(arguments: Namespace) -> int:

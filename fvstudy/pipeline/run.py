@@ -18,7 +18,7 @@ from fvstudy.pipeline.record import recording
 from fvstudy.pipeline.schedule import Workers, run_stages, uses_device
 from fvstudy.pipeline.slurm import SlurmWorkers, check_slurm, finished_unrecorded
 from fvstudy.pipeline.slurm_queue import cancel_jobs
-from fvstudy.pipeline.stages import Stage, needed_for, parents_of, read_stages
+from fvstudy.pipeline.stages import LINK, Stage, needed_for, parents_of, read_stages
 from fvstudy.pipeline.workers import LocalWorkers, thread_variables
 from fvstudy.settings import Settings
 from fvstudy.study import Study
@@ -49,6 +49,8 @@ def reproduce(
         check_slurm(study, settings)
     with recording(study) as record:
         needed = needed_for(targets, stages)
+        if LINK in record.stages and record.is_stale(LINK):
+            record.finish(LINK)
         stale = stale_stages(stages, needed, record.is_stale)
         checks = ["check"] if "check" in needed else []
         checked = Checked.read(study)

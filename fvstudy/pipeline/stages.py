@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fvstudy.runs import Run
 
 CODE = Path("work/code")
+LINK = "link"  # a stage for plain DVC alone: `prepare` does its work, so it is not listed here
 
 
 class Stage(NamedTuple):
@@ -85,6 +86,7 @@ def read_stages(study: Study) -> dict[str, Stage]:
             paths(entry, "outs", "metrics", "plots"),
         )
         for name, entry in (entries["stages"] or {}).items()
+        if name != LINK
     }
 
 
