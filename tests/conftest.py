@@ -13,9 +13,9 @@ from tests.installed import install
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs CUDA; without it, skipped unless -m asks for it")
-    if "PYTEST_XDIST_WORKER" in os.environ:  # a core each, also for the processes that they start
-        os.environ["OMP_NUM_THREADS"] = "1"
-        torch.set_num_threads(1)
+    # One thread, also in the processes that tests start, so that every run sums in one order.
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")

@@ -463,7 +463,6 @@ def test_each_variation_of_the_manual_is_one_notebook_and_a_line_of_settings(stu
         "agent_elsewhere",
         "beam",
         "mask",
-        "more_pairs",
         "sweep",
         "classifier",
         "budget",
@@ -493,7 +492,7 @@ def test_each_variation_of_the_manual_is_one_notebook_and_a_line_of_settings(stu
         assert f"<td><code>{system}</code></td>" in page
 
     compare, (show, plot) = (
-        snippets("variations.md", title, "sh")[0].replace("charged", "varied").splitlines()
+        snippets("sweeps.md", title, "sh")[0].replace("charged", "varied").splitlines()
         for title in ("Compare", "See all the variations")
     )
     compared = shell(study, compare[0].partition("#")[0] + "--system ts-figer")
