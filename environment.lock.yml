@@ -6,7 +6,6 @@ channels:
 dependencies:
   - _openmp_mutex=4.5=8_kmp_llvm
   - _python_abi3_support=1.0=hd8ed1ab_3
-  - accelerate=1.13.0=pyhcf101f3_0
   - adwaita-icon-theme=51.0=unix_0
   - aiohappyeyeballs=2.7.1=pyhd8ed1ab_0
   - aiohttp=3.14.5=py312h8b7ec3f_0
