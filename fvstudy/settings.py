@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -73,11 +76,18 @@ _MEANINGS = {stance.casefold(): stance for stance in STANCES} | {
 _TAKEN = {*DOMAIN_LABELS, "sample", "train", "dev", "test", "multi", "policy"}
 
 
+@lru_cache(maxsize=8)  # a command reads many sections, and the parser is slow
+def _parsed(path: Path, content: bytes) -> Any:
+    stream: Any = BytesIO(content)
+    stream.name = str(path)  # for the parser's errors
+    # ruamel reads YAML 1.2, as DVC does. PyYAML would take DVC's 1e-05 for a string.
+    return YAML(typ="safe", pure=True).load(stream)
+
+
 def read_section(section: type[SectionType], path: Path) -> SectionType:
     """Read and check one section of a params.yaml."""
     try:
-        # ruamel reads YAML 1.2, as DVC does. PyYAML would take DVC's 1e-05 for a string.
-        values = YAML(typ="safe", pure=True).load(path)
+        values = deepcopy(_parsed(path, path.read_bytes()))
     except (OSError, YAMLError) as error:
         raise StudyError(f"{path}: cannot read the settings: {error}") from None
     if not isinstance(values, dict):

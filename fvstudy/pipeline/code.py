@@ -9,6 +9,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property, lru_cache, partial
+from os.path import isfile
 from pathlib import Path
 from typing import Any
 
@@ -76,13 +77,9 @@ def _bindings(statement: ast.stmt) -> Iterator[tuple[str, ast.stmt]]:
             yield statement.name if isinstance(statement, _DEFINITIONS) else UNNAMED, statement
 
 
-def _nodes(cells: Iterable[list[ast.stmt]]) -> Iterator[ast.AST]:
-    return (node for cell in cells for statement in cell for node in ast.walk(statement))
-
-
-def _references(statements: list[ast.stmt], module: str | None = None) -> Iterator[Reference]:
-    """Yield what `statements` import, and the names of their own `module` that they may use."""
-    for node in _nodes([statements]):
+def _references(nodes: list[ast.AST], module: str | None) -> Iterator[Reference]:
+    """Yield what `nodes` import, and the names of their own `module` that they may use."""
+    for node in nodes:
         match node:
             case ast.Name(name) if module:
                 yield module, name
@@ -95,9 +92,9 @@ def _references(statements: list[ast.stmt], module: str | None = None) -> Iterat
 
 
 class _Definition:
-    """The statements that define one name of a module."""
+    """The statements that define one name of a module, or those of a cell, which has no module."""
 
-    def __init__(self, module: str) -> None:
+    def __init__(self, module: str | None) -> None:
         self.module, self.statements = module, list[ast.stmt]()
 
     @cached_property
@@ -105,8 +102,19 @@ class _Definition:
         return digest_of(self.statements)
 
     @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return [node for statement in self.statements for node in ast.walk(statement)]
+
+    @cached_property
     def references(self) -> set[Reference]:
-        return set(_references(self.statements, self.module))
+        return set(_references(self.nodes, self.module))
+
+
+@lru_cache(maxsize=4096)  # a notebook is read once for each of its systems
+def _cell(source: str) -> _Definition:
+    cell = _Definition(None)
+    cell.statements += cell_statements(source)
+    return cell
 
 
 @lru_cache(maxsize=256)
@@ -124,8 +132,9 @@ def _parse(module: str, path: Path, source: bytes) -> dict[str, _Definition]:
 
 def _definitions_in(root: Path, module: str) -> dict[str, _Definition]:
     """Return a module's definitions by name. One that is not under `root` has none."""
-    place = root.joinpath(*module.split("."))
-    path = next(filter(Path.is_file, (place / "__init__.py", place.with_suffix(".py"))), None)
+    # Most names that are asked for are no module, and pathlib takes long to say so.
+    place = f"{root}/{module.replace('.', '/')}"
+    path = next(map(Path, filter(isfile, (f"{place}/__init__.py", f"{place}.py"))), None)
     return _parse(module, path, path.read_bytes()) if path else {}
 
 
@@ -156,10 +165,10 @@ def _is_for_other_values(cell: list[ast.stmt], parameters: Mapping[str, str]) ->
     return False
 
 
-def _custom_lines(cells: list[list[ast.stmt]], custom: Mapping[str, Any]) -> str:
+def _custom_lines(cells: list[_Definition], custom: Mapping[str, Any]) -> str:
     """Return a line for each `custom` setting that the cells may read, with its value."""
     uses, names = 0, []
-    for node in _nodes(cells):
+    for node in (node for cell in cells for node in cell.nodes):
         match node:
             case ast.Attribute(attr="custom"):
                 uses += 1
@@ -184,22 +193,24 @@ def notebook_code(
     cells = [
         (code, cell["metadata"].get("tags", ()))
         for cell in load_json(notebook)["cells"]
-        if cell["cell_type"] == "code" and (code := cell_statements("".join(cell["source"])))
+        if cell["cell_type"] == "code" and (code := _cell("".join(cell["source"]))).statements
     ]
     assigned = {
         node.id
-        for node in _nodes(code for code, tags in cells if "parameters" not in tags)
+        for node in (n for code, tags in cells if "parameters" not in tags for n in code.nodes)
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
     }
     fixed = {name: value for name, value in parameters.items() if name not in assigned}
-    cells = [(code, tags) for code, tags in cells if not _is_for_other_values(code, fixed)]
+    cells = [
+        (code, tags) for code, tags in cells if not _is_for_other_values(code.statements, fixed)
+    ]
     references = [
         reference
         for code, tags in cells
         if has_own_claims or OWN_CLAIMS_TAG not in tags
-        for reference in _references(code)
+        for reference in code.references
     ]
-    lines = "".join(f"cell {digest_of(code)}\n" for code, _ in cells)
+    lines = "".join(f"cell {code.digest}\n" for code, _ in cells)
     return lines + _reached(root, references) + _custom_lines([code for code, _ in cells], custom)
 
 

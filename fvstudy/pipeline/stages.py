@@ -170,12 +170,15 @@ def note_code(
     has_own_claims = (data / OWN_CLAIMS).is_dir()
     custom = read_section(CustomSettings, study.settings_path).model_dump()
     stages, changed = stages or read_stages(study), []
+    by_folder = defaultdict(list)
+    for stage in stages.values():
+        if code := stage.code:
+            by_folder[code.parent].append((stage, code))
     for notebook in notebooks:
         sharing = defaultdict(list)
-        for stage in stages.values():
-            if (code := stage.code) and code.parent == CODE / notebook.stem:
-                given = {item for item in stage.parameters.items() if item[1] == code.stem}
-                sharing[f"{notebook.stem}/{code.stem}"].append(given)
+        for stage, code in by_folder[CODE / notebook.stem]:
+            given = {item for item in stage.parameters.items() if item[1] == code.stem}
+            sharing[f"{notebook.stem}/{code.stem}"].append(given)
         files = {name: dict(set.intersection(*given)) for name, given in sharing.items()}
         for name, parameters in ({notebook.stem: {}} | files).items():
             text = notebook_code(study.root, notebook, has_own_claims, parameters, custom)
