@@ -170,6 +170,27 @@ def test_the_lock_file_keeps_entries_that_another_program_wrote_meanwhile(tmp_pa
     assert YAML().load(path) == {"schema": "2.0", "stages": entries}
 
 
+def test_the_lock_file_stays_readable_when_settings_share_a_value(tmp_path):
+    shared, lock = {"true": ["SUPPORTS"]}, LockFile(path := tmp_path / "dvc.lock", [])
+    entry = {"params": {"one": shared, "other": shared}}
+    for name in "ab":
+        lock.update(name, entry)
+    assert "&" not in path.read_text()  # no two anchors may have one name
+    assert YAML(typ="safe").load(path)["stages"] == {"a": entry, "b": entry}
+
+
+def test_check_runs_after_what_it_needs_and_before_all_else(tmp_path):
+    study, begun = Study(shutil.copy(ROOT / "params.yaml", tmp_path)), []
+    stages = {
+        "first": Stage("", [], [], [Path("made")]),
+        "check": Stage("", [], [Path("made")], []),
+        "dqn": Stage("", [], [], []),
+    }
+    workers = LocalWorkers(study, stages, Shares(3, 1, {}), {})
+    run_stages(stages, list(stages), workers, Board(study, stages), begun.append, print)
+    assert begun == list(stages)
+
+
 def test_the_longest_chains_start_first():
     stages = read_stages(Study(ROOT / "params.yaml"))
     assert set(LENGTHS) <= set(map(kind_of, stages))

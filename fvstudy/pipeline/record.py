@@ -50,8 +50,15 @@ class LockFile:
             draft.write_text(self.written, "utf-8")
 
 
+def _unshared(value: Any) -> Any:
+    """Copy a value so that it needs no YAML anchors, whose names would recur in other entries."""
+    if isinstance(value, dict):
+        return {key: _unshared(item) for key, item in value.items()}
+    return [_unshared(item) for item in value] if isinstance(value, list) else value
+
+
 def _entry_text(name: str, entry: Any) -> str:
-    return dumps_yaml({"stages": {name: entry}}).removeprefix("stages:\n")
+    return dumps_yaml({"stages": {name: _unshared(entry)}}).removeprefix("stages:\n")
 
 
 class Record:

@@ -76,7 +76,8 @@ def reproduce(
             print(f"{len(stale)} of {len(needed) - len(checks)} stages are stale.", flush=True)
             if stale:
                 print(shares, flush=True)
-            status = _run(study, stages, checks + stale, workers, begin, finish)
+            names = [name for name in needed if name in (*checks, *stale)]
+            status = _run(study, stages, names, workers, begin, finish)
     if edited := check_lock(study) + note_notebooks(study):
         print(f"Edited during the run, and so stale again: {', '.join(edited)}")
     return status

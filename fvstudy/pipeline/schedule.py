@@ -6,7 +6,7 @@ from typing import Protocol
 
 from fvstudy.errors import StudyError
 from fvstudy.pipeline.board import Board
-from fvstudy.pipeline.stages import Stage, kind_of, parents_of
+from fvstudy.pipeline.stages import Stage, kind_of, needed_for, parents_of
 
 # Rough lengths, where running a model is 3 and any other stage 1. They decide only the order.
 LENGTHS = {
@@ -59,8 +59,9 @@ def run_stages(
     `begin` returns a stage's command, or None to skip the stage. `finish` records a success.
     """
     parents, waiting, unfinished = parents_of(stages), longest_first(stages, names), set(names)
-    for name in set(names) - {"check"}:  # it rewrites work/code, whatever lies between
-        parents[name].add("check")
+    if "check" in names:  # it rewrites work/code/, so no stage may run beside it
+        for name in unfinished.difference(needed_for(["check"], stages)):
+            parents[name].add("check")
 
     def succeed(name: str) -> None:
         unfinished.remove(name)
