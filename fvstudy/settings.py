@@ -557,7 +557,7 @@ class Settings(Place):
         read += [self.more_pairs.scheme] if grid.budgets else []
         elsewhere = {*grid.agents, *grid.verifiers}.intersection(grid.elsewhere)
         ideas = [agent for agent in grid.agents if AgentName.parse(agent).idea]
-        agent_sets = list(grid.claim_sets) if "T-A" in elsewhere else []
+        agent_sets = list[str](grid.claim_sets) if "T-A" in elsewhere else []
         return {
             "schemes": list(dict.fromkeys([*grid.schemes, *read])),
             "students": [run for run in grid.selected if SelectedRun.parse(run).method == "ts"],
