@@ -16,7 +16,7 @@ from fvstudy.report.names import METRIC_NAMES
 from fvstudy.report.results import Results
 from fvstudy.runs import GOLD, Run
 from fvstudy.scoring.intervals import interval
-from fvstudy.storage import files_in
+from fvstudy.storage import MANIFEST, files_in
 from fvstudy.tools.score import Tallied
 
 METRICS = (
@@ -129,12 +129,15 @@ def _alone(key: Key, metric: str, n: int, score: float, in_b: bool) -> Differenc
     return Difference(*key, metric, n, a, b, nan, nan, nan)
 
 
+def _digest(run: Run) -> bytes:
+    """Return a hash of a run's files. Of gold answers, the manifest does not count."""
+    files = (file for file in files_in(run.folder) if run.systems or file.name != MANIFEST)
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+
+
 def _answers(runs: Mapping[str, Run], choice: Choice) -> dict[Key, list[Answers]]:
     """Find each seed's answers for the chosen systems and sets, without scoring them."""
-    digests = {
-        run.folder: hashlib.sha256(b"".join(f.read_bytes() for f in files_in(run.folder))).digest()
-        for run in runs.values()
-    }
+    digests = {run.folder: _digest(run) for run in runs.values()}
     found, wanted = defaultdict(list), choice.evaluation or ""
     for run in runs.values():
         for system in run.systems:
