@@ -284,7 +284,7 @@ def test_the_table_and_verdicts_are_of_the_longest_training_with_several_seeds(t
     assert cells["ts-figer/budget-20"].split("\n")[::2] == ["80.0 ± 0.0", "paper 73.14"]
     answer = MAIN_PAGE.transfer_answer({"fever": MAIN_PAGE.gains_over_lex(results, 20)}, "")
     assert answer.headline == "For some systems."
-    assert "1 of 3 from Wikipedia" in answer.detail and "1 are better and 2 worse" in answer.detail
+    assert "1 of 3 from Wikipedia" in answer.detail and "1 of the gains and 2 of" in answer.detail
 
 
 @pytest.mark.parametrize(("weight", "verdict"), [(0.0875, "reproduced"), (18, "not tested")])
@@ -329,8 +329,8 @@ def test_a_users_systems_stand_beside_the_papers_with_paired_intervals(tmp_path)
     for test in ("fnc", "fnc-dev", "six-sets"):
         low, high = idea.where(eval=test).interval("balanced_accuracy_minus_lex")
         assert 0 < low < 0.4 < high
-    cells = MAIN_PAGE.differences_table(results.where(system="2017"), "2017").cells
-    assert cells.loc["FNC: accuracy"].str.split().str[0].to_dict() == {
+    (table,) = MAIN_PAGE.tables_of(results.where(system="2017"), "2017")
+    assert table.cells.loc["FNC: accuracy"].str.split().str[0].to_dict() == {
         "n": "50",
         "score": "90.0",
         "minus majority": "+70.0",

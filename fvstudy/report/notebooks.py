@@ -41,7 +41,7 @@ _FORMULA = re.compile(
     r"(?s)(`+).*?\1|\$\$(?P<block>.+?)\$\$|\$(?P<inline>\S(?:[^$\n]*\S)?)\$(?!\d)"
 )
 _ANCHORED_HEADING = re.compile(r'(?m)^(#+) (.*) <a id="([\w-]+)"></a>$')
-_LINK_TO_REPORT = re.compile(r"\[([^\]]*)\]\((?:index|executed)\.html[^)]*\)")
+_LINK_TO_REPORT = re.compile(r"\[([^\]]*)\]\((?:index|appendix|executed)\.html[^)]*\)")
 
 
 def executed_notebooks(study: Study) -> dict[Path, Path]:
