@@ -95,7 +95,7 @@ def export(inputs: Inputs, profile: str) -> Ways:
     (ours := partial(_run, *OURS, *asked, folder=study))()
 
     def likeness(*_: str) -> str:
-        ours, plain = (Counter((row["claim"], row["label"]) for row in read(out)) for out in outs)
+        ours, plain = (Counter((r["label"], *r["claim"].split()) for r in read(o)) for o in outs)
         return f"{(ours & plain).total():,} of {ours.total():,} equal"
 
     plain = partial(_run, *PLAIN, "export", files.test_stances, files.test_bodies, outs[1])
