@@ -5,7 +5,7 @@ from torch import nn
 from fvstudy.dqn.encoder import ENCODER, start_encoder
 from fvstudy.dqn.settings import FinetuneSettings
 from fvstudy.models.classifier import TextClassifier
-from fvstudy.models.int8 import Int8Linear
+from fvstudy.models.int8 import Int8Linear, in_int8
 from fvstudy.models.runtime import Runtime
 from fvstudy.models.settings import RuntimeSettings
 
@@ -18,14 +18,32 @@ def test_each_token_is_rounded_on_its_own_scale():
     linear.load_state_dict({"weight": torch.tensor([[63.0, 2.4]]), "bias": torch.tensor([0.5])})
     tokens = torch.tensor([[[-127.0, 3.3], [0.0127, 0.0001], [0.0, 0.0]]])
     expected = [-127 * 63 + 2 * 3 + 0.5, (127 * 63 + 2 * 1) / 10_000 + 0.5, 0.5]
-    assert Int8Linear(linear)(tokens)[0, :, 0].tolist() == pytest.approx(expected)
+    assert Int8Linear(linear.weight, linear.bias)(tokens)[0, :, 0].tolist() == pytest.approx(expected)
 
 
 @needs_avx2
 def test_the_largest_products_do_not_overflow():
     linear = nn.Linear(64, 16, bias=False)
     nn.init.ones_(linear.weight)
-    assert torch.allclose(Int8Linear(linear)(torch.ones(8, 64)), torch.tensor(64.0))
+    assert torch.allclose(Int8Linear(linear.weight, linear.bias)(torch.ones(8, 64)), torch.tensor(64.0))
+
+
+@needs_avx2
+@pytest.mark.parametrize(("width", "rounded"), [(256, 4), (64, 0)])
+def test_a_training_networks_wide_layers_are_rounded_only_within_the_block(width, rounded):
+    torch.manual_seed(0)
+    layer = nn.TransformerEncoderLayer(width, 4, 2 * width, batch_first=True).eval()
+    states, products = torch.randn(5, 3, width), []
+    exact = layer(states)
+    hook = nn.modules.module.register_module_forward_hook(
+        lambda module, *_: products.append(type(module))
+    )
+    with hook, in_int8(layer):
+        error = (layer(states) - exact).abs().max()
+    assert products.count(Int8Linear) == rounded
+    assert (1e-4 < error < 0.1) if rounded else error < 1e-5
+    assert torch.equal(layer(states), exact)
+    assert torch.backends.mha.get_fastpath_enabled()
 
 
 @needs_avx2
@@ -62,7 +80,7 @@ def test_torch_has_the_private_calls_that_its_pin_is_for():
         bool
     }
     if torch.cpu._is_avx2_supported():
-        assert Int8Linear(nn.Linear(4, 3))(torch.ones(2, 4)).shape == (2, 3)
+        assert Int8Linear(torch.rand(3, 4))(torch.ones(2, 4)).shape == (2, 3)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ selects evidence for one claim and one label.
 import copy
 import math
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from fvstudy.dqn.network import QNetwork
 from fvstudy.dqn.postprocessing import Rollouts
 from fvstudy.dqn.settings import AgentSettings
 from fvstudy.errors import StudyError
+from fvstudy.models.int8 import LEAST_WIDTH, in_int8
 from fvstudy.models.runtime import seed_torch
 from fvstudy.models.training import Checkpoint, Curve, check_finite, copy_weights, keep_if_best
 from fvstudy.progress import progress
@@ -135,6 +137,17 @@ def greedy(
     return best, value
 
 
+def best_actions(network: QNetwork, vectors: Vectors, states: States) -> Tensor:
+    """Return each episode's greedy action during training.
+
+    This is most of a training's work, and only the order of the Q-values counts. So on a CPU
+    without bf16, a wide network computes them in int8.
+    """
+    may_round = network.runtime.int8 and network.settings.width >= LEAST_WIDTH
+    with in_int8(network) if may_round else nullcontext():
+        return greedy(network, vectors, states, network.settings.shortlist)[0]
+
+
 def epsilon(updates: int, settings: AgentSettings) -> float:
     """Return the exploration rate, which decays exponentially with the number of updates.
 
@@ -149,9 +162,7 @@ def epsilon_greedy(network: QNetwork, vectors: Vectors, states: States, epsilon:
     action = open_actions(vectors, states).float().multinomial(1)[:, 0]
     exploits = torch.rand(len(action)) >= epsilon
     if exploits.any():  # a random action needs no forward pass
-        action[exploits] = greedy(
-            network, vectors, states.select(exploits), network.settings.shortlist
-        )[0]
+        action[exploits] = best_actions(network, vectors, states.select(exploits))
     return action
 
 
@@ -242,7 +253,7 @@ def td_target(
     next_value = torch.zeros_like(batch.reward)
     if not batch.done.all():
         states = batch.after.select(~batch.done)
-        action, _ = greedy(network, vectors, states, network.settings.shortlist)
+        action = best_actions(network, vectors, states)
         next_value[~batch.done] = label_q(target, vectors, states.add(action))
     return batch.reward + network.settings.discount * next_value
 

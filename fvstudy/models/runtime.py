@@ -16,7 +16,7 @@ class Runtime:
 
     device: str = "cpu"
     dtype: torch.dtype = torch.float32
-    int8: bool = False  # for encoders that have finished training
+    int8: bool = False  # for encoders that have finished training, and the DQN's actions
 
     @classmethod
     def choose(cls, settings: RuntimeSettings) -> "Runtime":

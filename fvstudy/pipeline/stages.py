@@ -180,7 +180,8 @@ def note_code(
             given = {item for item in stage.parameters.items() if item[1] == code.stem}
             sharing[f"{notebook.stem}/{code.stem}"].append(given)
         files = {name: dict(set.intersection(*given)) for name, given in sharing.items()}
-        for name, parameters in ({notebook.stem: {}} | files).items():
+        files[notebook.stem] = {}
+        for name, parameters in files.items():
             text = notebook_code(study.root, notebook, has_own_claims, parameters, custom)
             changed += [notebook.name] if write_dependency(study, name, text) else []
     return list(dict.fromkeys(changed))
