@@ -65,7 +65,9 @@ def stale_after(root, stages):
             "fvstudy/distill/masking.py",
             '"gmbh", ',
             "",
-            {"mask", "more_pairs", "selected", "classify", "kept", "untrained"},
+            # The paper's classifiers are among them, as a student can mask its own input.
+            {"mask", "more_pairs", "selected", "classify", "kept", "untrained"}
+            | {"sweep", "classifier", "budget", "answer", "answer_budget"},
         ),
         ("notebooks/15_beam_search.ipynb", "0.003", "0.004", {"beam"}),
         ("notebooks/26_teacher_student.ipynb", '"# ', '"# The ', set()),

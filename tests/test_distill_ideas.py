@@ -17,6 +17,7 @@ from fvstudy.models.runtime import Runtime
 from fvstudy.pipeline.code import notebook_code
 from fvstudy.runs import Run
 from fvstudy.settings import Settings
+from tests.cells import run_cells
 from tests.helpers import ROOT
 from tests.installed import snippets
 from tests.learners import tiny_ner
@@ -50,14 +51,7 @@ def study(tmp_path, tiny_model):
 
 
 def run(study, name, /, **parameters):
-    """Run a notebook's cells in this process, which saves a kernel's imports."""
-    variables = {}
-    for cell in nbformat.read(study / f"{name}.ipynb", 4).cells:
-        if cell.cell_type == "code":
-            exec(cell.source, variables)
-        if "parameters" in cell.metadata.get("tags", ()):
-            variables |= parameters | {"settings_path": study / "params.yaml"}
-    return variables
+    return run_cells(study / f"{name}.ipynb", settings_path=study / "params.yaml", **parameters)
 
 
 def add_idea(study, heading, name, after, **others):

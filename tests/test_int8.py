@@ -18,14 +18,18 @@ def test_each_token_is_rounded_on_its_own_scale():
     linear.load_state_dict({"weight": torch.tensor([[63.0, 2.4]]), "bias": torch.tensor([0.5])})
     tokens = torch.tensor([[[-127.0, 3.3], [0.0127, 0.0001], [0.0, 0.0]]])
     expected = [-127 * 63 + 2 * 3 + 0.5, (127 * 63 + 2 * 1) / 10_000 + 0.5, 0.5]
-    assert Int8Linear(linear.weight, linear.bias)(tokens)[0, :, 0].tolist() == pytest.approx(expected)
+    assert Int8Linear(linear.weight, linear.bias)(tokens)[0, :, 0].tolist() == pytest.approx(
+        expected
+    )
 
 
 @needs_avx2
 def test_the_largest_products_do_not_overflow():
     linear = nn.Linear(64, 16, bias=False)
     nn.init.ones_(linear.weight)
-    assert torch.allclose(Int8Linear(linear.weight, linear.bias)(torch.ones(8, 64)), torch.tensor(64.0))
+    assert torch.allclose(
+        Int8Linear(linear.weight, linear.bias)(torch.ones(8, 64)), torch.tensor(64.0)
+    )
 
 
 @needs_avx2

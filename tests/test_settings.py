@@ -8,9 +8,9 @@ from fvstudy.dqn.settings import AgentSettings
 from fvstudy.errors import StudyError
 from fvstudy.models.hub import REVISIONS
 from fvstudy.models.settings import Section
-from fvstudy.pipeline.project import complete_settings, find_settings, prepare
+from fvstudy.pipeline.project import complete_settings, prepare
 from fvstudy.settings import RetrieveSettings, Settings, read_section
-from fvstudy.study import CODE_VARIABLE, Study
+from fvstudy.study import CODE_VARIABLE, Study, find_settings
 from tests.helpers import ROOT
 
 RELEASED = "tests/released/params.yaml"

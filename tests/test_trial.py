@@ -3,11 +3,11 @@ import shutil
 import pytest
 from ruamel.yaml import YAML
 
-from fvstudy.pipeline.project import find_settings, prepare
+from fvstudy.pipeline.project import prepare
 from fvstudy.pipeline.stages import read_stages
 from fvstudy.pipeline.trial import make_trial, trial_of_every_kind
 from fvstudy.settings import Settings
-from fvstudy.study import Study
+from fvstudy.study import Study, find_settings
 from tests.helpers import ROOT
 from tests.installed import shell
 

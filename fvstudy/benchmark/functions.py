@@ -170,7 +170,7 @@ def _vector_rows(claims: int) -> tuple[list[dict[str, Any]], Any, Any, Any]:
 def training(inputs: Inputs, claims: int, settings: AgentSettings = AGENT) -> Ways:
     """Return the ways to train T-A for an epoch and fit its thresholds. The direct one is fp32.
 
-    Ours runs in fp32, in bf16 if the machine has it, and once with the shortlist.
+    Ours runs in fp32, in bf16 and int8 where the machine has them, and once with the shortlist.
     """
     rows, vectors, candidates, cases = _vector_rows(claims)
     exact, labels = Runtime(inputs.runtime.device), [row["label"] for row in rows[:DEV_CLAIMS]]
@@ -188,7 +188,8 @@ def training(inputs: Inputs, claims: int, settings: AgentSettings = AGENT) -> Wa
         direct.fit_thresholds(q, labels)
         return updates
 
-    runtimes = {one.precision: one for one in (exact, replace(inputs.runtime, int8=False))}
+    rounded = replace(exact, int8=exact.device == "cpu" and torch.cpu._is_avx2_supported())
+    runtimes = {one.precision: one for one in (exact, rounded, inputs.runtime)}
     ways = {precision: partial(ours, claims, runtime) for precision, runtime in runtimes.items()}
     ways[f"fp32, shortlist {SHORTLIST}"] = partial(ours, claims, exact, SHORTLIST)
     job = Ways(f"{claims:,} claims", ways, partial(theirs, claims), "{} and {} updates".format)

@@ -16,7 +16,6 @@ from fvstudy.pipeline.project import (
     DATA_LINK,
     complete_settings,
     create_study,
-    find_settings,
     note_library,
     prepare,
     take_over,
@@ -24,7 +23,7 @@ from fvstudy.pipeline.project import (
 from fvstudy.pipeline.stages import read_stages
 from fvstudy.settings import DataSettings, GridSettings, PublicSettings, Settings
 from fvstudy.storage import replacing
-from fvstudy.study import Study
+from fvstudy.study import Study, find_settings
 
 PROFILE_SETTINGS = Path("params.yaml")  # DVC runs a stage in its profile's folder
 MODELS = {"verifier": "verifier", "keep": "classifier"}  # by the stage that makes them

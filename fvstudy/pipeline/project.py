@@ -33,7 +33,6 @@ from fvstudy.pipeline.stages import (
 from fvstudy.settings import DataSettings, Settings
 from fvstudy.storage import MANIFEST, files_in, load_json, replacing
 from fvstudy.study import Study
-from fvstudy.study import find_settings as find_settings
 
 LIBRARY = Path(__file__).resolve().parent.parent
 # In the repository most of these are links to the files at its root; a wheel holds their content.

@@ -26,11 +26,11 @@ from fvstudy.errors import StudyError
 from fvstudy.git import git
 from fvstudy.pipeline.checked import FILE, Checked, code_digest
 from fvstudy.pipeline.lock import claim_study
-from fvstudy.pipeline.project import DATA_LINK, find_settings
+from fvstudy.pipeline.project import DATA_LINK
 from fvstudy.pipeline.stages import Stage, kind_of, needed_for, parents_of, read_stages
 from fvstudy.pipeline.trial import draw_data, trial_of_every_kind
 from fvstudy.storage import MANIFEST, files_in, load_json
-from fvstudy.study import LIBRARIES, Study
+from fvstudy.study import LIBRARIES, Study, find_settings
 
 PROFILE, TRIAL = "cpu", "trial"
 TEXT_STAGES = ("data", "index", "retrieve", "pairs")

@@ -16,9 +16,9 @@ from fvstudy.data.records import SOURCES
 from fvstudy.data.sources import OFFICIAL
 from fvstudy.distill.settings import system_name
 from fvstudy.errors import StudyError
-from fvstudy.pipeline.project import find_settings
 from fvstudy.settings import CLAIM_SETS, Settings
 from fvstudy.storage import replacing
+from fvstudy.study import find_settings
 
 _BRIEF = {"examples": 16, "evaluations": 1}
 _BRIEF_SET = {f"{model}_examples": 16 for model in ("encoder", "selector", "reader")}

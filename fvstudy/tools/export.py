@@ -12,9 +12,10 @@ from fvstudy.distill.labels import in_domain
 from fvstudy.errors import StudyError
 from fvstudy.extensions.drawn import DrawnClaims, DrawnPairs
 from fvstudy.files.output import Rows, format_of
-from fvstudy.pipeline.project import find_settings, prepare
+from fvstudy.pipeline.project import prepare
 from fvstudy.pipeline.run import reproduce
 from fvstudy.settings import Settings
+from fvstudy.study import find_settings
 from fvstudy.tools.commands import checked_output, write_output
 
 
