@@ -118,7 +118,10 @@ def test_the_settings(format_1):
         assert after["grid"].pop(name) == []
     assert after["agent"].pop("budgets") == after["grid"].pop("budgets") == {}
     assert after["grid"].pop("elsewhere") == ["T-A", "precise"]
-    assert set(after) - set(before) == {"mix", "more_pairs", "pretrained", "scifact", "wice"}
+    assert after.pop("custom") == after["own"].pop("systems") == {}
+    added = {"mix", "more_pairs", "pretrained", "scifact", "wice", "jobs", "slurm"}
+    assert set(after) - set(before) == added
+    assert before["runtime"].pop("processes") is None  # stages now run side by side instead
     assert {name: after[name] for name in before} == before
 
 

@@ -84,6 +84,7 @@ def leaves(settings, path=()):
 def test_the_settings_keep_their_values_though_a_release_may_add_some(format_2):
     path = format_2 / "params.yaml"
     stored = leaves(YAML(typ="safe").load(path))
+    del stored["runtime", "processes"]  # stages now run side by side instead
     read = leaves(Settings.read(path).model_dump())
     complete_settings(path)
     for found in (read, leaves(YAML(typ="safe").load(path))):

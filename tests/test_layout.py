@@ -76,6 +76,7 @@ def test_a_notebooks_stages_track_just_the_sections_that_it_reads(stages, path):
     keys = {field.annotation.__name__: key for key, field in Settings.model_fields.items()}
     read = {keys[kind] for kind in re.findall(r"study\.settings\((\w+)\)", source(path))}
     read |= {"scifact"} if "settings(CLAIM_SETS[" in source(path) else set()
+    read |= {"grid"} if "stored_runs(study" in source(path) else set()
     read |= {"runtime"} if "study.runtime()" in source(path) else set()
     assert {p.split(".")[0] for stage in running(stages, path) for p in stage.params} == read
 

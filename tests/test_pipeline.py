@@ -385,7 +385,8 @@ EDITS = {
     "the HTML reader": (
         [(MARKUP, "\n\n\ndef ", "\n\n\nassert True\n\n\ndef ")],
         # The last two run `classify` as a user does, and it reads evidence that is HTML.
-        {"own_claims@notes", "own_claims@labels", "kept@mix", "untrained@pretrained"},
+        {f"own_{stage}@{name}" for stage in ("cases", "claims") for name in ("notes", "labels")}
+        | {"kept@mix", "untrained@pretrained"},
     ),
     "the report's names": (
         [("fvstudy/report/names.py", '"FEVER"', '"Fever"')],
