@@ -36,8 +36,8 @@ PROFILE, TRIAL = "cpu", "trial"
 TEXT_STAGES = ("data", "index", "retrieve", "pairs")
 CODE = ("fvstudy", "notebooks", "dvc.yaml", f"profiles/{PROFILE}/params.yaml")
 COPIED = (
-    *CODE, "params.yaml", "profiles/quick/params.yaml", "profiles/paper/params.yaml", ".gitignore",
-    ".dvcignore", ".dvc/config", ".dvc/.gitignore",
+    *CODE, "params.yaml", "profiles/*/params.yaml", ".gitignore", ".dvcignore", ".dvc/config",
+    ".dvc/.gitignore",
 )  # fmt: skip
 
 
@@ -63,7 +63,7 @@ def copy_code(root: Path, commit: str | None, copy: Path) -> None:
         with tarfile.open(fileobj=io.BytesIO(git(root, "archive", commit, *COPIED))) as archive:
             archive.extractall(copy, filter="data")
         return
-    for name in COPIED:
+    for name in (path.relative_to(root) for pattern in COPIED for path in root.glob(pattern)):
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         if (root / name).is_dir():
             shutil.copytree(root / name, copy / name, symlinks=True)
