@@ -1,7 +1,6 @@
 """Reads FEVER's claims and its dump of Wikipedia."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from pathlib import Path
@@ -71,12 +70,13 @@ def sentence_id(row: Row, entry: Any) -> SentenceId:
     """Parse one evidence entry: [page, line], FEVER's four-item form, or an object."""
     match entry:
         case [str(page), line] | [_, _, str(page), line] | {"page": str(page), "line": line}:
-            if number := re.fullmatch(r"([0-9]+)(\.0)?", str(line)):
-                if len(number[1]) > LINE_DIGITS:
+            number = str(line).removesuffix(".0")
+            if number.isascii() and number.isdecimal():
+                if len(number) > LINE_DIGITS:
                     raise row.error(
                         f"a sentence's number is longer than the limit of {LINE_DIGITS} digits"
                     )
-                return SentenceId(page_title(page), int(number[1]))
+                return SentenceId(page_title(page), int(number))
     raise row.error(f"evidence {json.dumps(entry, default=str)[:80]} is not a [page, line number]")
 
 

@@ -30,6 +30,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
+@lru_cache(maxsize=16)
+def _members(choices: type[Choice]) -> dict[str, Any]:
+    return {plain(choice): choice for choice in choices}
+
+
 @dataclass(frozen=True)
 class Row:
     """One row of a file, with typed access to its columns and errors that name its place."""
@@ -47,7 +52,8 @@ class Row:
 
     def get(self, name: str) -> Any:
         """Return a column's value, or None if it is absent or NaN."""
-        value = self.written[self.names[plain(name)]] if name in self else None
+        column = self.names.get(plain(name))
+        value = None if column is None else self.written[column]
         return None if isinstance(value, float) and value != value else value  # NaN is missing
 
     def has(self, name: str) -> bool:
@@ -61,29 +67,29 @@ class Row:
 
     def text(self, name: str) -> str:
         """Return a column as stripped text. It must hold text or a number."""
-        if name not in self:
-            raise self.missing(name)
-        if not self.has(name):
-            raise self.error(f'"{name}" is missing or empty')
         value = self.get(name)
+        if value is None or not (text := str(value).strip()):
+            if name not in self:
+                raise self.missing(name)
+            raise self.error(f'"{name}" is missing or empty')
         if isinstance(value, list | dict | bool):
             shown = json.dumps(value, default=str)[:60]
             raise self.error(f'"{name}" must be text or a number, not {shown}')
         if isinstance(value, bytes):
             raise self.error(f'"{name}" is not UTF-8 text')
-        return str(value).strip()
+        return text
 
     def identifier(self, name: str) -> str:
         """Return a column as an id, in which 7.0 is read as 7."""
         # Spreadsheets and data frames turn 7 into 7.0.
-        return re.sub(r"^(\d+)\.0$", r"\1", self.text(name))
+        text = self.text(name)
+        return whole if (whole := text.removesuffix(".0")).isdecimal() else text
 
     def choice(self, name: str, choices: type[Choice]) -> Choice:
         """Return the member of an enum that a column names."""
         value = self.text(name)
-        for choice in choices:
-            if plain(choice) == plain(value):
-                return choice
+        if choice := _members(choices).get(plain(value)):
+            return choice
         raise self.error(f'{name} "{value}" is not one of {", ".join(choices)}')
 
     def items(self, name: str) -> list[Any] | None:

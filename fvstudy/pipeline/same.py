@@ -63,12 +63,13 @@ def copy_code(root: Path, commit: str | None, copy: Path) -> None:
         with tarfile.open(fileobj=io.BytesIO(git(root, "archive", commit, *COPIED))) as archive:
             archive.extractall(copy, filter="data")
         return
-    for name in (path.relative_to(root) for pattern in COPIED for path in root.glob(pattern)):
-        (copy / name).parent.mkdir(parents=True, exist_ok=True)
-        if (root / name).is_dir():
-            shutil.copytree(root / name, copy / name, symlinks=True)
+    for source in (path for pattern in COPIED for path in root.glob(pattern)):
+        target = copy / source.relative_to(root)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_dir():
+            shutil.copytree(source, target, symlinks=True)
         else:
-            shutil.copy(root / name, copy / name)
+            shutil.copy(source, target)
 
 
 def _run(copy: Path, profile: str, data: Path, stages: Iterable[str]) -> None:

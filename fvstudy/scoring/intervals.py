@@ -10,23 +10,25 @@ from math import hypot
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
 
 SAMPLES = 1000
 COUNTS_AT_ONCE = 2**23  # of resamples times groups, which bounds the memory
 
 
 def _draw(groups: int) -> Iterator[np.ndarray]:
-    """Yield how often each group is drawn in each resample, in blocks [samples, groups]."""
+    """Yield how often each group is drawn in each resample, in blocks [samples, groups].
+
+    A group is drawn once on average, so a byte holds its count.
+    """
     rng, shares = np.random.default_rng(0), np.full(groups, 1 / groups)
     block = max(1, COUNTS_AT_ONCE // groups)
     for start in range(0, SAMPLES, block):
-        yield rng.multinomial(groups, shares, min(block, SAMPLES - start)).astype(float)
+        yield rng.multinomial(groups, shares, min(block, SAMPLES - start)).astype(np.uint8)
 
 
 @lru_cache(maxsize=8)
 def _drawn_once(groups: int) -> list[np.ndarray]:
-    """Keep the draws for a small set, since a study scores many systems on it."""
+    """Keep the draws for a set, since a study or a comparison scores several systems on it."""
     return list(_draw(groups))
 
 
@@ -41,8 +43,9 @@ def bootstrap(
     names, group = np.unique(np.array(groups, object), return_inverse=True)  # str would pad them
     by_group = np.zeros((len(names), *tallies.shape[1:]))
     np.add.at(by_group, group, tallies)
-    draw = _drawn_once if SAMPLES * len(names) <= COUNTS_AT_ONCE else _draw
-    totals = np.concatenate([np.tensordot(times, by_group, 1) for times in draw(len(names))])
+    draw = _drawn_once if SAMPLES * len(names) <= 8 * COUNTS_AT_ONCE else _draw
+    blocks = (times.astype(float) for times in draw(len(names)))
+    totals = np.concatenate([np.tensordot(times, by_group, 1) for times in blocks])
     return pd.DataFrame(map(score, totals))
 
 
@@ -62,6 +65,8 @@ def interval_with_seeds(
     seeds would understate their spread. All margins are added in squares.
     With several `tests`, Bonferroni's correction widens the interval.
     """
+    from scipy.special import ndtri, stdtrit  # here, as it would slow the start of `score`
+
     quantile = 1 - 0.025 / tests
     of_seeds = [stdtrit(freedom, quantile) * error for error, freedom in seed_errors]
     # A thousand samples are too few for a more extreme percentile, so the 95% one is scaled.

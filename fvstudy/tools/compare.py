@@ -144,10 +144,7 @@ def _predictions(paths: Sequence[Path], choice: Choice, arguments: Namespace) ->
         options["gold"] = arguments.gold or _gold_of(folder, kind)
     if not (options["task"] and options["gold"]):
         raise StudyError("give --task and --gold, as for `fvstudy score`")
-    a, b = (
-        tally(Namespace(**options | {"system": system}), path)
-        for path, system in zip(paths, systems, strict=True)
-    )
+    a, b = tally(Namespace(**options), *zip(paths, systems, strict=True))
     named = (
         (system if run_of(path) else None) or path.stem
         for path, system in zip(paths, systems, strict=True)

@@ -3,7 +3,7 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -131,10 +131,11 @@ class Files(NamedTuple):
     gold: Path
     predictions: Path
     columns: Columns
-    system: str | None = None  # these two choose among a run's tables
-    evaluation: str | None = None
-    by_position: bool = False
-    labels: Mapping[str, str] = {}  # from the files' names to ours
+    system: str | None  # these two choose among a run's tables
+    evaluation: str | None
+    by_position: bool
+    labels: Mapping[str, str]  # from the files' names to ours
+    parsed: dict[Hashable, Any]  # what has been read of the gold, for the next predictions
 
     def read(
         self,
@@ -153,9 +154,10 @@ class Files(NamedTuple):
         answers = read(self.predictions, in_predictions, system=self.system, evaluations=wanted)
         wanted = [answers.evaluation] if answers.evaluation else wanted
         whole = ["fnc-all"] if wanted == ["fnc"] else []  # a system may answer more than the sample
-        gold = read(self.gold, in_gold, evaluations=whole + wanted, table="gold")
+        if (sets := (*whole, *wanted)) not in self.parsed:
+            self.parsed[sets] = read(self.gold, in_gold, evaluations=sets, table="gold")
         self.columns.check_found()
-        return gold, answers
+        return self.parsed[sets], answers
 
 
 class Tallied(NamedTuple):
@@ -202,7 +204,9 @@ def fever(files: Files) -> Tallied:
         stored = [TypeAdapter(GoldClaim).validate_python(row.written) for row in gold.rows]
         claims, pages = [one.claim for one in stored], [one.page or one.id for one in stored]
     else:
-        claims = claims_of(by_claim(gold.rows), has_evidence)
+        if has_evidence not in files.parsed:
+            files.parsed[has_evidence] = claims_of(by_claim(gold.rows), has_evidence)
+        claims = files.parsed[has_evidence]
         pages = [min(claim.gold).page if claim.groups else claim.id for claim in claims]
     kept = _answered([claim.id for claim in claims], answers)
     claims, pages = [claims[row] for row in kept], [pages[row] for row in kept]
@@ -425,27 +429,26 @@ def _in_one_scheme(
     return [scheme[label] for label in truth], [scheme[label] for label in predicted]
 
 
-def tally(arguments: Namespace, predictions: Path) -> Tallied:
-    """Tally a file of predictions for the task and the options of `fvstudy score`."""
+def tally(arguments: Namespace, *sides: tuple[Path, str | None]) -> list[Tallied]:
+    """Tally predictions for the task and the options of `fvstudy score`, reading the gold once.
+
+    Each side is a path, with the system to read if that is a run.
+    """
     if arguments.labels and arguments.task != "pairs":
         raise StudyError("--labels is for `score pairs`; the other tasks have their own labels")
     if arguments.by_position and arguments.task not in ("fnc", "pairs"):
         raise StudyError(f"`score {arguments.task}` joins by id, and takes no --by-position")
-    given = Files(
-        arguments.gold,
-        predictions,
-        Columns(parse_map(arguments.columns, "--columns"), COLUMNS[arguments.task]),
-        arguments.system,
-        arguments.eval,
-        arguments.by_position,
-        parse_map(arguments.labels, "--labels"),
-    )
-    return {"fever": fever, "fnc": fnc, "pairs": pairs, "scifact": scifact}[arguments.task](given)
+    columns = Columns(parse_map(arguments.columns, "--columns"), COLUMNS[arguments.task])
+    labels, parsed = parse_map(arguments.labels, "--labels"), dict[Hashable, Any]()
+    options = arguments.eval, arguments.by_position, labels, parsed
+    task = {"fever": fever, "fnc": fnc, "pairs": pairs, "scifact": scifact}[arguments.task]
+    return [task(Files(arguments.gold, path, columns, system, *options)) for path, system in sides]
 
 
 def score(arguments: Namespace) -> int:
     """Run `fvstudy score`: print the metrics and their intervals, as a table or as JSON."""
-    scores = tally(arguments, arguments.predictions).with_intervals()
+    (tallied,) = tally(arguments, (arguments.predictions, arguments.system))
+    scores = tallied.with_intervals()
     print(json.dumps(scores) if arguments.json else _as_table(scores))
     return 0
 

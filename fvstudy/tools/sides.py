@@ -3,6 +3,7 @@
 import io
 import os
 import tarfile
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -20,7 +21,7 @@ def holds_predictions(path: Path) -> bool:
     if run_of(path) or not path.is_file():
         return bool(run_of(path))
     try:
-        return not any("metric" in row for row in read_rows(path, ["metric"]))
+        return not any("metric" in row for row in islice(read_rows(path, ["metric"]), 1))
     except StudyError:  # it has no such column; any other fault is named when it is scored
         return True
 
