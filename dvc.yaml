@@ -62,7 +62,7 @@ stages:
   retrieve:
     cmd: >-
       fvstudy stage ${root}/notebooks/03_retrieve.ipynb work/notebooks/03_retrieve.ipynb
-    params: [retrieve]
+    params: [retrieve, authors.claims]
     deps:
       - work/code/03_retrieve.txt
       - work/data/fever
@@ -86,7 +86,7 @@ stages:
       - runs/finetune: *in-git
 
   encode:
-    foreach: [train, dev, test, multi]
+    foreach: ${grid.encoded}
     do:
       cmd: >-
         fvstudy stage ${root}/notebooks/12_encode.ipynb work/notebooks/12_encode@${item}.ipynb
@@ -140,7 +140,7 @@ stages:
     outs:
       - work/agent/${item.agent}-${item.seed}: *cached
       - work/notebooks/14_dqn@${item.agent}-${item.seed}.ipynb: *cached
-      - work/rollouts/fever/${item.agent}-${item.seed}: *cached
+      - work/rollouts/fever/${item.agent}/${item.seed}: *cached
 
   agent:
     matrix:
@@ -154,10 +154,49 @@ stages:
       - work/cases/dev.parquet
       - work/cases/test.parquet
       - work/cases/multi.parquet
-      - work/rollouts/fever/${item.agent}-${item.seed}
+      - work/rollouts/fever/${item.agent}/${item.seed}
     outs:
       - work/notebooks/16_dqn_decisions@${item.agent}-${item.seed}.ipynb: *cached
       - runs/agent/${item.agent}-${item.seed}: *in-git
+
+  dqn_authors:
+    foreach: ${grid.authors_seeds}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/14_dqn.ipynb work/notebooks/14_dqn@T-A+authors-${item}.ipynb
+        agent=T-A+authors seed=${item} data=fever
+      params: [runtime, agent, authors]
+      deps:
+        - work/code/14_dqn/T-A+authors.txt
+        - work/cases/authors.parquet
+        - work/cases/dev.parquet
+        - work/cases/test.parquet
+        - work/cases/multi.parquet
+        - work/vectors/authors
+        - work/vectors/dev
+        - work/vectors/test
+        - work/vectors/multi
+        - work/encoder
+      outs:
+        - work/agent/T-A+authors-${item}: *cached
+        - work/notebooks/14_dqn@T-A+authors-${item}.ipynb: *cached
+        - work/rollouts/fever/T-A+authors/${item}: *cached
+
+  agent_authors:
+    foreach: ${grid.authors_seeds}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/16_dqn_decisions.ipynb work/notebooks/16_dqn_decisions@T-A+authors-${item}.ipynb
+        agent=T-A+authors seed=${item} data=fever
+      deps:
+        - work/code/16_dqn_decisions/T-A+authors.txt
+        - work/cases/dev.parquet
+        - work/cases/test.parquet
+        - work/cases/multi.parquet
+        - work/rollouts/fever/T-A+authors/${item}
+      outs:
+        - work/notebooks/16_dqn_decisions@T-A+authors-${item}.ipynb: *cached
+        - runs/agent/T-A+authors-${item}: *in-git
 
   beam:
     cmd: >-
@@ -266,8 +305,23 @@ stages:
         - work/notebooks/35_precise_predict.ipynb: *cached
         - runs/precise: *in-git
 
+  construct:
+    foreach: ${grid.constructed_sets}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/extensions/40_compound_data.ipynb work/notebooks/40_compound_data.ipynb
+      params: [compound.pages, compound.sentences, compound.policy_share, compound.encoder_claims,
+        compound.agent_claims, compound.dev_claims, compound.test_claims, compound.seed]
+      deps:
+        - work/code/40_compound_data.txt
+        - work/data/fever
+        - work/index
+      outs:
+        - work/claim_sets/compound: *cached
+        - work/notebooks/40_compound_data.ipynb: *cached
+
   claim_set:
-    foreach: ${grid.claim_sets}
+    foreach: ${grid.published_sets}
     do:
       cmd: >-
         fvstudy stage ${root}/notebooks/extensions/41_scifact_wice_data.ipynb work/notebooks/41_scifact_wice_data@${item}.ipynb
@@ -285,47 +339,64 @@ stages:
     foreach: ${grid.agent_sets}
     do:
       cmd: >-
-        fvstudy stage ${root}/notebooks/extensions/42_scifact_wice_baselines.ipynb
-        work/notebooks/42_scifact_wice_baselines@${item}.ipynb name=${item}
+        fvstudy stage ${root}/notebooks/extensions/42_claim_set_encoder.ipynb
+        work/notebooks/42_claim_set_encoder@${item}.ipynb name=${item}
       params: [runtime, finetune, "${item}.max_tokens", "${item}.encoder_examples", "${item}.seed"]
       deps:
-        - work/code/42_scifact_wice_baselines.txt
+        - work/code/42_claim_set_encoder.txt
         - work/claim_sets/${item}
         - work/encoder
-        - runs/baselines
       outs:
         - work/claim_vectors/${item}: *cached
+        - work/notebooks/42_claim_set_encoder@${item}.ipynb: *cached
+
+  baselines_elsewhere:
+    foreach: ${grid.agent_sets}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/extensions/45_claim_set_baselines.ipynb
+        work/notebooks/45_claim_set_baselines@${item}.ipynb name=${item}
+      params: ["${item}.seed"]
+      deps:
+        - work/code/45_claim_set_baselines.txt
+        - work/claim_sets/${item}
+        - work/claim_vectors/${item}
+        - runs/baselines
+      outs:
         - work/claim_baselines/${item}: *cached
-        - work/notebooks/42_scifact_wice_baselines@${item}.ipynb: *cached
+        - work/notebooks/45_claim_set_baselines@${item}.ipynb: *cached
 
   dqn_elsewhere:
     matrix:
       data: ${grid.agent_sets}
       agent: ${grid.agents_elsewhere}
+      seed: ${grid.agent_seeds}
     cmd: >-
-      fvstudy stage ${root}/notebooks/14_dqn.ipynb work/notebooks/14_dqn@${item.data}-${item.agent}.ipynb
-      agent=${item.agent} seed=${grid.agent_seeds[0]} data=${item.data}
+      fvstudy stage ${root}/notebooks/14_dqn.ipynb work/notebooks/14_dqn@${item.data}-${item.agent}-${item.seed}.ipynb
+      agent=${item.agent} seed=${item.seed} data=${item.data}
     params: [runtime, agent, "${item.data}.agent_epochs"]
     deps:
       - work/code/14_dqn/${item.agent}.txt
       - work/claim_sets/${item.data}
       - work/claim_vectors/${item.data}
-      - work/agent/${item.agent}-${grid.agent_seeds[0]}
+      - work/agent/${item.agent}-${item.seed}
     outs:
-      - work/notebooks/14_dqn@${item.data}-${item.agent}.ipynb: *cached
-      - work/rollouts/${item.data}/${item.agent}-${grid.agent_seeds[0]}: *cached
+      - work/notebooks/14_dqn@${item.data}-${item.agent}-${item.seed}.ipynb: *cached
+      - work/rollouts/${item.data}/${item.agent}/${item.seed}: *cached
 
+  # These two decide for every seed. The first also answers as it was trained on FEVER alone.
   agent_elsewhere:
     foreach: ${grid.agent_sets}
     do:
       cmd: >-
         fvstudy stage ${root}/notebooks/16_dqn_decisions.ipynb work/notebooks/16_dqn_decisions@${item}-T-A.ipynb
         agent=T-A seed=${grid.agent_seeds[0]} data=${item}
+      params: [grid.agent_seeds]
       deps:
         - work/code/16_dqn_decisions/T-A.txt
         - work/claim_sets/${item}
         - work/claim_baselines/${item}
-        - work/rollouts/${item}/T-A-${grid.agent_seeds[0]}
+        - work/rollouts/${item}/T-A
         - runs/agent/T-A-${grid.agent_seeds[0]}
       outs:
         - work/notebooks/16_dqn_decisions@${item}-T-A.ipynb: *cached
@@ -338,10 +409,11 @@ stages:
     cmd: >-
       fvstudy stage ${root}/notebooks/16_dqn_decisions.ipynb work/notebooks/16_dqn_decisions@${item.data}-${item.agent}.ipynb
       agent=${item.agent} seed=${grid.agent_seeds[0]} data=${item.data}
+    params: [grid.agent_seeds]
     deps:
       - work/code/16_dqn_decisions/${item.agent}.txt
       - work/claim_sets/${item.data}
-      - work/rollouts/${item.data}/${item.agent}-${grid.agent_seeds[0]}
+      - work/rollouts/${item.data}/${item.agent}
       - runs/agent/${item.agent}-${grid.agent_seeds[0]}
     outs:
       - work/notebooks/16_dqn_decisions@${item.data}-${item.agent}.ipynb: *cached

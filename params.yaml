@@ -121,6 +121,23 @@ policy:
   multi_share: 0.09
   seeds: [0]
 
+authors:
+  claims: 0
+  epochs: 6
+
+compound:
+  pages: 5
+  sentences: 8
+  policy_share: 0.4
+  max_tokens: 160
+  encoder_examples: 16
+  agent_epochs: 2
+  encoder_claims: 32
+  agent_claims: 32
+  dev_claims: 16
+  test_claims: 16
+  seed: 0
+
 scifact:
   pages: 3
   sentences: 6
@@ -294,9 +311,13 @@ slurm:
 grid:
   agents: [T-A]
   agent_seeds: [0]
+  authors_seeds: []
+  encoded: [train, dev, test, multi]
   verifiers: [precise]
   claim_sets: [scifact]
   elsewhere: [T-A, precise]
+  published_sets: [scifact]
+  constructed_sets: []
   agent_sets: [scifact]
   agent_ideas: []
   agents_elsewhere: [T-A]

@@ -69,7 +69,8 @@ from fvstudy.models.settings import (
 )
 
 SectionType = TypeVar("SectionType", bound=Section)
-ClaimSetName = Literal["scifact", "wice"]
+ClaimSetName = Literal["compound", "scifact", "wice"]
+ENCODED = ["train", "dev", "test", "multi"]
 _MEANINGS = {stance.casefold(): stance for stance in STANCES} | {
     label.casefold(): stance for label, stance in STANCE_OF.items()
 }
@@ -302,32 +303,58 @@ class RetrieveSettings(Section):
     seed: Seed = 0
 
 
+class AuthorsSettings(Section):
+    """The longer training of T-A+authors, the DQN as its authors' code has it."""
+
+    key = "authors"
+    claims: Annotated[int, Field(ge=0, strict=True)] = 0  # those that need several come first
+    epochs: Count = 6
+
+
 class ClaimSetSettings(Section):
-    """Settings for fine-tuning FEVER's systems on other claims. The rest are as on FEVER."""
+    """Settings for training FEVER's encoder and DQN further on other claims."""
 
     pages: Count = 5
     sentences: Count = 16
     policy_share: Annotated[Number, Field(gt=0, le=0.45)] = 0.25  # of the training topics
-    dev_share: Annotated[Number, Field(gt=0, le=0.45)] = 0.15
     max_tokens: Annotated[int, Field(ge=16)] = 256
     encoder_examples: Count = 1200
     agent_epochs: Count = 8
+    seed: Seed = 0
+
+
+class CompoundSettings(ClaimSetSettings):
+    """Settings for constructing the set `compound`, and for training on it."""
+
+    key = "compound"
+    sentences: Count = 8
+    policy_share: Annotated[Number, Field(gt=0, le=0.45)] = 0.4
+    encoder_examples: Count = 4000
+    encoder_claims: Count = 4000
+    agent_claims: Count = 2000
+    dev_claims: Count = 800
+    test_claims: Count = 1000
+
+
+class PublishedSetSettings(ClaimSetSettings):
+    """Settings for SciFact or WiCE, on which `precise` trains too. The rest are as on FEVER."""
+
+    dev_share: Annotated[Number, Field(gt=0, le=0.45)] = 0.15
     selector_examples: Count = 4000
     reader_model: str | None = None  # an NLI model to tune; None goes on from FEVER's reader
     reader_examples: Count = 1200
     reader_learning_rate: Positive = 4e-5
     max_evidence: Annotated[int, Field(ge=1, le=5, strict=True)] = 3
     hop_sentences: Count = 6
-    seed: Seed = 0
 
 
-class SciFactSettings(ClaimSetSettings):
+class SciFactSettings(PublishedSetSettings):
     """Settings for fine-tuning on SciFact."""
 
     key = "scifact"
 
 
-class WiceSettings(ClaimSetSettings):
+class WiceSettings(PublishedSetSettings):
     """Settings for fine-tuning on WiCE."""
 
     key = "wice"
@@ -339,7 +366,7 @@ class WiceSettings(ClaimSetSettings):
     max_evidence: Annotated[int, Field(ge=1, le=5, strict=True)] = 4
 
 
-CLAIM_SETS = {section.key: section for section in (SciFactSettings, WiceSettings)}
+CLAIM_SETS = {section.key: section for section in (CompoundSettings, SciFactSettings, WiceSettings)}
 
 
 class PairsSettings(Section):
@@ -458,8 +485,12 @@ class GridSettings(Section):
     verifiers: list[Literal["precise"]] = Field(max_length=1)  # [] leaves out its costly stages
     claim_sets: list[ClaimSetName] = Field([])
     elsewhere: list[Literal["T-A", "precise"]] = Field(["T-A", "precise"])  # run on `claim_sets`
+    published_sets: list[ClaimSetName] = Field([])  # `claim_sets` but `compound`
+    constructed_sets: list[ClaimSetName] = Field([])  # `compound`, if it is among them
     agent_sets: list[ClaimSetName] = Field([])  # `claim_sets`, if T-A is trained and answers them
-    verifier_sets: list[ClaimSetName] = Field([])  # the same for the verifier
+    verifier_sets: list[ClaimSetName] = Field([])  # `published_sets`, if the verifier is
+    authors_seeds: list[Seed] = Field([])  # of T-A+authors, which has its own training claims
+    encoded: list[str] = Field(ENCODED)  # FEVER's splits, with `authors` if that has seeds
     agent_ideas: list[str] = Field([])  # those of `agents` that name an idea
     agents_elsewhere: list[str] = Field([])  # T-A and those, if there are `agent_sets`
     schemes: list[Scheme] = Field(min_length=1)
@@ -528,6 +559,8 @@ class Settings(Place):
     pairs: PairsSettings
     mask: MaskSettings
     # Sections with a default are those that a params.yaml may lack.
+    authors: AuthorsSettings = AuthorsSettings()
+    compound: CompoundSettings = CompoundSettings()
     scifact: SciFactSettings = SciFactSettings()
     wice: WiceSettings = WiceSettings()
     supersenses: SupersenseSettings = SupersenseSettings()
@@ -558,15 +591,19 @@ class Settings(Place):
         elsewhere = {*grid.agents, *grid.verifiers}.intersection(grid.elsewhere)
         ideas = [agent for agent in grid.agents if AgentName.parse(agent).idea]
         agent_sets = list[str](grid.claim_sets) if "T-A" in elsewhere else []
+        published = [str(name) for name in grid.claim_sets if name != "compound"]
         return {
             "schemes": list(dict.fromkeys([*grid.schemes, *read])),
             "students": [run for run in grid.selected if SelectedRun.parse(run).method == "ts"],
             "budget_sources": list(dict.fromkeys(run.source for run in grid.budgets.values())),
             "mixes": [run for run in grid.kept if run == MIX],
+            "encoded": ENCODED + ["authors"] * bool(grid.authors_seeds),
+            "published_sets": published,
+            "constructed_sets": [name for name in grid.claim_sets if name not in published],
             "agent_sets": agent_sets,
             "agent_ideas": ideas,
             "agents_elsewhere": ["T-A", *ideas] if agent_sets else [],
-            "verifier_sets": list(grid.claim_sets) if "precise" in elsewhere else [],
+            "verifier_sets": published if "precise" in elsewhere else [],
         }
 
     @model_validator(mode="after")
@@ -590,6 +627,12 @@ class Settings(Place):
         return self
 
     @model_validator(mode="after")
+    def _authors_agent_has_its_claims(self) -> Self:
+        if self.grid.authors_seeds and not self.authors.claims:
+            raise ValueError("grid.authors_seeds needs training claims; set authors.claims")
+        return self
+
+    @model_validator(mode="after")
     def _budgets_have_their_pairs(self) -> Self:
         scheme = self.more_pairs.scheme
         for name, run in self.grid.budgets.items():
@@ -604,6 +647,7 @@ class Settings(Place):
         absent = {*self.mix.shares, self.mix.calibrate_on}.difference(self.public.sets)
         if absent and MIX in self.grid.kept:
             raise ValueError(f"mix needs {min(absent)}; add it to public.sets")
-        if lacking := [name for name in self.grid.claim_sets if name not in self.public.sets]:
+        published = self.implied_grid["published_sets"]
+        if lacking := [name for name in published if name not in self.public.sets]:
             raise ValueError(f"grid.claim_sets needs {lacking[0]}; add it to public.sets")
         return self

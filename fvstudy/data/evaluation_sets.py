@@ -41,8 +41,9 @@ def evaluation_sets(
         for split in ("test", "dev", "multi")
     ]
     of_claims += [
-        EvaluationSet("evidence", evaluation, f"claim_set@{name}", f"claim_sets/{name}/{file}")
+        EvaluationSet("evidence", evaluation, f"{stage}@{name}", f"claim_sets/{name}/{file}")
         for name in claim_sets
+        for stage in ["construct" if name == "compound" else "claim_set"]
         for evaluation, file in ((name, "test.parquet"), (f"{name}-dev", "dev.parquet"))
     ]
     of_claims += [

@@ -1,10 +1,12 @@
-"""FEVER, SciFact or WiCE as the study stores it, for the notebooks that train and answer on it."""
+"""A set of claims as the study stores it, for the notebooks that train and answer on it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from fvstudy.data.records import Case, GoldClaim, Prediction, SentenceId
 from fvstudy.runs import GOLD, Tables
@@ -29,20 +31,22 @@ class StoredFever:
 
 
 class StoredClaims:
-    """The claims of SciFact or WiCE, by split, as 41_scifact_wice_data.ipynb stores them."""
+    """The claims of `compound`, SciFact or WiCE, by split, as notebooks 40 and 41 store them."""
 
     def __init__(self, folder: Path) -> None:
-        self.name = folder.name
+        self.name, self.scorer = folder.name, SCORERS[folder.name]
         self.cases = {split: load_records(Case, folder / f"{split}.parquet") for split in SPLITS}
         about = load_json(folder / "about.json")
-        self.data, self._ids, self._topics = about["data"], about["page_ids"], about["topics"]
+        self.data, self._topics = about["data"], about["topics"]
+        self._ids = about.get("page_ids")  # FEVER's pages have none but their titles
         self._claims = {c.claim.id: c.claim for cases in self.cases.values() for c in cases}
 
     def score(self, predictions: Sequence[Prediction], *metrics: str) -> float:
-        """Return the mean of the set's main metrics, or of `metrics`, over the predictions."""
-        scorer, claims = SCORERS[self.name], [self._claims[one.id] for one in predictions]
-        scores = scorer.of_totals(scorer.tallies(claims, predictions).sum(0))
-        return fmean(scores[metric] for metric in metrics or scorer.main)
+        """Return the set's own score, of both evidence and label, or the mean of `metrics`."""
+        return self.scorer.overall(self._tallies(predictions).sum(0), metrics)
+
+    def _tallies(self, predictions: Sequence[Prediction]) -> np.ndarray:
+        return self.scorer.tallies([self._claims[one.id] for one in predictions], predictions)
 
     def tables(self, answers: Mapping[tuple[str, str], Sequence[Prediction]]) -> Tables:
         """Return a run's prediction and gold tables, given predictions by (system, split).
@@ -67,6 +71,8 @@ class StoredClaims:
         return tables
 
     def _by_id(self, sentences: Sequence[SentenceId]) -> tuple[SentenceId, ...]:
+        if self._ids is None:
+            return tuple(sentences)
         return tuple(SentenceId(self._ids[found.page], found.line) for found in sentences)
 
 

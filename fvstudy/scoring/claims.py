@@ -6,6 +6,7 @@ tallies. The bootstrap can then resample the tallies without scoring the claims 
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -224,18 +225,26 @@ def score_wice(totals: np.ndarray) -> dict[str, float]:
 class Scorer(NamedTuple):
     """A data set's scorer: the counts for one claim, and the metrics from their sum."""
 
-    tally: Callable[[Claim, Prediction], np.ndarray]
+    tally: Callable[[Claim, Prediction], np.ndarray | Tally]
     of_totals: Callable[[np.ndarray], dict[str, float]]
-    main: tuple[str, ...]  # the metrics whose mean is used for model selection on dev
+    main: tuple[str, ...]  # the metrics that the set is known by
+    of_label: tuple[str, ...] = ()  # the label's metric, if the main ones leave it out
+
+    def overall(self, totals: np.ndarray, metrics: Sequence[str] = ()) -> float:
+        """Return the mean of `metrics`, by default of all those that choose a model on dev."""
+        scores = self.of_totals(totals)
+        return fmean(scores[metric] for metric in metrics or self.main + self.of_label)
 
     def tallies(self, claims: Sequence[Claim], predictions: Sequence[Prediction]) -> np.ndarray:
         """Return the counts of every claim, with the predictions matched by id."""
-        return np.array(list(map(self.tally, claims, match_predictions(claims, predictions))))
+        matched = match_predictions(claims, predictions)
+        return np.array(list(map(self.tally, claims, matched)), float)
 
 
 SCORERS = {
+    "compound": Scorer(_tally, score_tallies, ("f1", "exact"), ("label_accuracy",)),
     "scifact": Scorer(
         tally_scifact, score_abstracts, ("abstract_rationalized_f1", "sentence_label_f1")
     ),
-    "wice": Scorer(tally_wice, score_wice, ("f1",)),
+    "wice": Scorer(tally_wice, score_wice, ("f1",), ("label_accuracy",)),
 }

@@ -121,6 +121,23 @@ policy:
   multi_share: 0.3
   seeds: [0, 1, 2]
 
+authors:
+  claims: 20000
+  epochs: 6
+
+compound:
+  pages: 5
+  sentences: 8
+  policy_share: 0.4
+  max_tokens: 160
+  encoder_examples: 4000
+  agent_epochs: 6
+  encoder_claims: 4000
+  agent_claims: 2000
+  dev_claims: 800
+  test_claims: 1000
+  seed: 0
+
 scifact:
   pages: 5
   sentences: 16
@@ -294,10 +311,14 @@ slurm:
 grid:
   agents: [T-A, T-T, BiLSTM-T, BiLSTM-A, T-A+4]
   agent_seeds: [0, 1, 2]
+  authors_seeds: [0, 1, 2]
+  encoded: [train, dev, test, multi, authors]
   verifiers: [precise]
-  claim_sets: [scifact, wice]
+  claim_sets: [compound, scifact, wice]
   elsewhere: [T-A, precise]
-  agent_sets: [scifact, wice]
+  published_sets: [scifact, wice]
+  constructed_sets: [compound]
+  agent_sets: [compound, scifact, wice]
   agent_ideas: []
   agents_elsewhere: [T-A]
   verifier_sets: [scifact, wice]

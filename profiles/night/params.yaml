@@ -122,6 +122,23 @@ policy:
   multi_share: 0.09
   seeds: [0, 1, 2]
 
+authors:
+  claims: 0
+  epochs: 6
+
+compound:
+  pages: 5
+  sentences: 8
+  policy_share: 0.4
+  max_tokens: 160
+  encoder_examples: 4000
+  agent_epochs: 6
+  encoder_claims: 4000
+  agent_claims: 2000
+  dev_claims: 800
+  test_claims: 1000
+  seed: 0
+
 scifact:
   pages: 5
   sentences: 32
@@ -295,9 +312,13 @@ slurm:
 grid:
   agents: [T-A, T-T, BiLSTM-A, BiLSTM-T]
   agent_seeds: [0]
+  authors_seeds: []
+  encoded: [train, dev, test, multi]
   verifiers: []
   claim_sets: []
   elsewhere: [T-A, precise]
+  published_sets: []
+  constructed_sets: []
   agent_sets: []
   agent_ideas: []
   agents_elsewhere: []

@@ -121,6 +121,23 @@ policy:
   multi_share: 0.3
   seeds: [0]
 
+authors:
+  claims: 0
+  epochs: 6
+
+compound:
+  pages: 5
+  sentences: 8
+  policy_share: 0.4
+  max_tokens: 160
+  encoder_examples: 4000
+  agent_epochs: 6
+  encoder_claims: 4000
+  agent_claims: 2000
+  dev_claims: 800
+  test_claims: 1000
+  seed: 0
+
 scifact:
   pages: 5
   sentences: 16
@@ -294,9 +311,13 @@ slurm:
 grid:
   agents: [T-A, BiLSTM-T]
   agent_seeds: [0]
+  authors_seeds: []
+  encoded: [train, dev, test, multi]
   verifiers: [precise]
   claim_sets: []
   elsewhere: [T-A, precise]
+  published_sets: []
+  constructed_sets: []
   agent_sets: []
   agent_ideas: []
   agents_elsewhere: []
