@@ -34,6 +34,8 @@ Role = Literal["baseline", "paper", "ours", "ablation", "custom", "outside"]
 Tables = Mapping[tuple[str, ...], Sequence[Any]]
 KEYS = ("system", "eval", "table")
 FILE = "predictions.parquet"
+# Runs are kept in git. Their systems repeat long stretches, which a dictionary would hide.
+SMALLEST = {"use_dictionary": False, "compression_level": 17}
 
 PREDICTIONS = "predictions"
 FIVE = "five"  # the answers with five sentences, for FEVER@5
@@ -123,7 +125,7 @@ class Run:
             with versioned_folder(draft, "run", **manifest) as inner:
                 if tables:
                     keyed = {(*key, PREDICTIONS)[:3]: as_table(t) for key, t in tables.items()}
-                    save_table(_stacked(keyed), inner / FILE)
+                    save_table(_stacked(keyed), inner / FILE, **SMALLEST)
                 if curve:
                     pd.DataFrame(curve).round(5).to_csv(inner / "curve.csv", index=False)
             # Else a notebook that is run again unedited would make its stage stale.

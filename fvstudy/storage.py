@@ -120,6 +120,14 @@ def versioned_folder(target: Path, kind: str, **details: Any) -> Iterator[Path]:
         save_json({"kind": kind, "format_version": FORMAT_VERSION, **details}, draft / MANIFEST)
 
 
+def check_replaceable(folder: Path, kind: str) -> None:
+    """Refuse to save over a folder that holds anything but an earlier model of this `kind`."""
+    if (folder / MANIFEST).is_file() and load_json(folder / MANIFEST).get("kind") == kind:
+        return
+    if folder.is_file() or any(folder.glob("*")):
+        raise StudyError(f"{folder} holds other files, which would be lost; give a new folder")
+
+
 def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
     """Return a folder's manifest, after checking its kind, its version and its weight files.
 
@@ -195,12 +203,12 @@ def as_table(records: Sequence[Any]) -> Any:
     return pa.concat_tables(parts or [pa.table({})], promote_options="permissive")
 
 
-def save_table(table: Any, path: Path) -> None:
-    """Write an Arrow table as a compressed Parquet file, atomically."""
+def save_table(table: Any, path: Path, **options: Any) -> None:
+    """Write an Arrow table as a compressed Parquet file, atomically, with pyarrow's `options`."""
     from pyarrow import parquet
 
     with replacing(path) as draft:
-        parquet.write_table(table, draft, compression="zstd")
+        parquet.write_table(table, draft, compression="zstd", **options)
 
 
 def save_records(records: Sequence[Any], path: Path) -> None:

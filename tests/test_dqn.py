@@ -140,7 +140,7 @@ def test_a_saved_agent_answers_alike_and_overwrites_only_an_agent(agent, tmp_pat
     loaded = dqn.load(tmp_path / "agent", Runtime())
     assert (loaded.thresholds, loaded.curve) == (agent.thresholds, agent.curve)
     assert loaded.predict(ROWS) == agent.predict(ROWS)
-    with pytest.raises(StudyError, match="neither empty nor a saved agent"):
+    with pytest.raises(StudyError, match="holds other files"):
         agent.save(tmp_path)
     with pytest.raises(StudyError, match="is not a saved agent"):
         dqn.load(tmp_path)

@@ -21,6 +21,17 @@ def stages():
     return read_stages(Study(ROOT / "profiles/cpu/params.yaml"))
 
 
+def test_a_run_does_not_differ_by_its_compression(stages, tmp_path, monkeypatch):
+    files = set()
+    for side in ("before", "after"):
+        run = Run(tmp_path / side / "runs/agent/T-A-0", "evidence", "fever", 0, {"T-A": System("")})
+        run.save({("T-A", "dev"): [Prediction("1", Label.NEI)]})
+        files.add((run.folder / "predictions.parquet").read_bytes())
+        monkeypatch.setattr("fvstudy.runs.SMALLEST", {})
+    assert len(files) == 2
+    assert not kinds_changed_in_trial(stages, tmp_path / "before", tmp_path / "after")
+
+
 @pytest.mark.parametrize("profile", ["cpu", "quick"])
 def test_the_code_has_not_moved_on_since_it_was_checked_against_the_committed_runs(profile):
     study = Study(ROOT / "profiles" / profile / "params.yaml")

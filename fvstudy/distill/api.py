@@ -45,7 +45,14 @@ from fvstudy.models.hub import check_encoder, most_tokens
 from fvstudy.models.pretrained import user_runtime
 from fvstudy.models.runtime import Runtime
 from fvstudy.models.training import Curve
-from fvstudy.storage import MANIFEST, load_json, read_manifest, replacing, save_json
+from fvstudy.storage import (
+    MANIFEST,
+    check_replaceable,
+    load_json,
+    read_manifest,
+    replacing,
+    save_json,
+)
 
 EPOCHS = 3  # the length of a training that is given no number of examples
 
@@ -186,8 +193,7 @@ class Student:
         Without `copy_taggers`, it records the path from that folder to the taggers instead.
         """
         folder, masking = Path(folder), self.masking
-        if folder.is_file() or (any(folder.glob("*")) and not _holds_student(folder)):
-            raise StudyError(f"{folder} holds other files, which would be lost; give a new folder")
+        check_replaceable(folder, STANCE_CLASSIFIER)
         taggers = masking.taggers if masking.scheme in TAGGERS else None
         details: dict[str, Any] = {"text": masking.scheme, "label_values": self.labels}
         details |= {"columns": self.columns, "own_spelling": masking.spell is not as_words}
@@ -208,11 +214,6 @@ class Student:
                         shutil.copytree(source / name, draft / "taggers" / name)
             elif masking.ner and masking.scheme == "oa-ner":
                 save_entity_tagger(masking.ner, draft / "taggers/oa-ner")
-
-
-def _holds_student(folder: Path) -> bool:
-    manifest = folder / MANIFEST
-    return manifest.is_file() and load_json(manifest).get("kind") == STANCE_CLASSIFIER
 
 
 def load(

@@ -23,7 +23,7 @@ from fvstudy.models.runtime import Runtime
 from fvstudy.models.settings import Count, RuntimeSettings, Section, Seed
 from fvstudy.models.training import Curve
 from fvstudy.scoring.claims import score_fever
-from fvstudy.storage import MANIFEST, read_manifest
+from fvstudy.storage import MANIFEST, check_replaceable, read_manifest
 
 # The paper's network learns nothing in the few updates that a small data set gives, so `train`
 # starts from the sizes of the `cpu` profile.
@@ -105,11 +105,7 @@ class Agent:
 
     def save(self, folder: str | Path) -> None:
         """Save the agent as a folder for `load`, in place of any agent that is there."""
-        folder = Path(folder)
-        if (folder / MANIFEST).exists():
-            read_manifest(folder, AGENT)
-        elif folder.is_file() or any(folder.glob("*")):
-            raise StudyError(f"{folder} is neither empty nor a saved agent; choose another folder")
+        check_replaceable(folder := Path(folder), AGENT)
         details = {"thresholds": self.thresholds._asdict(), "replaced": self.steps.replaced()}
         self.network.save(folder, curve=self.curve, **details)
 

@@ -5,8 +5,9 @@ margin above a threshold, and the three thresholds are fitted on the dev set. He
 is its highest Q-value over the steps of the greedy search.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -93,6 +94,10 @@ class Margins(NamedTuple):
         """
         return (self.highest == N) & (self.nei_margin > alpha_n)
 
+    def accepts(self, alphas: np.ndarray) -> np.ndarray:
+        """Return which claims Algorithm 3 gives T or F, given the thresholds of T, F and N."""
+        return ~self.settles_nei(alphas[N]) & (self.side_margin > alphas[self.side])
+
 
 def margins(q: Any, rule: MarginRule = "peak") -> Margins:
     """Compute each claim's margins from its Q-values, [claims, labels, K].
@@ -148,8 +153,7 @@ def decide(
         alphas = as_array(thresholds, "thresholds", np.float64)
         if alphas.shape != (len(LABELS),) or np.isnan(alphas).any():
             raise StudyError("thresholds must be three numbers, as fit_thresholds returns them")
-        accepted = ~found.settles_nei(alphas[N]) & (found.side_margin > alphas[found.side])
-        labels = np.where(accepted, found.side, N)
+        labels = np.where(found.accepts(alphas), found.side, N)
     names = [LABELS[label] for label in np.where(has_steps, labels, N)]
     return names, ((found.step + 1) * has_steps).tolist()
 
@@ -202,6 +206,29 @@ def fit_thresholds(q: Any, labels: Sequence[Any], rule: MarginRule = "peak") -> 
         return best_threshold(found.side_margin[rows], gains, 0.0)
 
     return Thresholds(alpha(T), alpha(F), alpha_n)
+
+
+def fit_thresholds_to(found: Margins, score: Callable[[np.ndarray], float]) -> Thresholds:
+    """Return the thresholds with the highest `score`, for a set that label accuracy does not score.
+
+    `score` gets a mask of the claims that are given T or F, and not NEI. The candidates, their
+    order and the ties are those of Algorithm 4.
+    """
+    alphas = np.array([-np.inf, -np.inf, np.inf])  # at first, no claim is NEI
+
+    def score_with(label: int, alpha: float) -> float:
+        alphas[label] = alpha
+        return score(found.accepts(alphas))
+
+    for label in (N, T, F):
+        is_tested = found.highest == N if label == N else found.side == label
+        values = (found.nei_margin if label == N else found.side_margin)[is_tested]
+        values = np.unique(values[~np.isnan(values)])
+        # Unlike Algorithm 4 it may pass all or none, since a score may ignore one of the labels.
+        ends = np.concatenate([values[:1] - 1, values, values[-1:] + 1])
+        midpoints = (ends[:-1] + ends[1:]) / 2
+        alphas[label] = max(midpoints[::-1], key=partial(score_with, label), default=0.0)
+    return Thresholds(*alphas.tolist())
 
 
 def _last_step(rollouts: Rollouts) -> Rollouts:

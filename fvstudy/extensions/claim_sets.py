@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fvstudy.data.records import Case, GoldClaim, Prediction, SentenceId
+from fvstudy.data.records import LABELS, Case, GoldClaim, Label, Prediction, SentenceId
+from fvstudy.dqn.postprocessing import MarginRule, Rollouts, Thresholds, fit_thresholds_to, margins
 from fvstudy.runs import GOLD, Tables
 from fvstudy.scoring.claims import SCORERS, score_fever
 from fvstudy.search.index import PageIndex
@@ -44,6 +45,20 @@ class StoredClaims:
     def score(self, predictions: Sequence[Prediction], *metrics: str) -> float:
         """Return the set's own score, of both evidence and label, or the mean of `metrics`."""
         return self.scorer.overall(self._tallies(predictions).sum(0), metrics)
+
+    def fit_thresholds(
+        self, cases: Sequence[Case], rollouts: Rollouts, sizes: Sequence[int], rule: MarginRule
+    ) -> Thresholds:
+        """Return the DQN's thresholds with the best `score`, given its numbers of sentences."""
+        found = margins(rollouts.q, rule)
+        as_side, as_nei = (
+            self._tallies(rollouts.predictions(cases, labels, sizes))
+            for labels in ([LABELS[side] for side in found.side], [Label.NEI] * len(cases))
+        )
+        least, gains = as_nei.sum(0), as_side - as_nei
+        return fit_thresholds_to(
+            found, lambda kept: self.scorer.overall(least + gains[kept].sum(0))
+        )
 
     def _tallies(self, predictions: Sequence[Prediction]) -> np.ndarray:
         return self.scorer.tallies([self._claims[one.id] for one in predictions], predictions)

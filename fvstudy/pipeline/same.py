@@ -29,7 +29,8 @@ from fvstudy.pipeline.lock import claim_study
 from fvstudy.pipeline.project import DATA_LINK
 from fvstudy.pipeline.stages import Stage, kind_of, needed_for, parents_of, read_stages
 from fvstudy.pipeline.trial import draw_data, trial_of_every_kind
-from fvstudy.storage import MANIFEST, files_in, load_json
+from fvstudy.runs import FILE as PREDICTIONS_FILE
+from fvstudy.storage import MANIFEST, files_in, load_json, open_parquet
 from fvstudy.study import LIBRARIES, Study, find_settings
 
 PROFILE, TRIAL = "cpu", "trial"
@@ -101,7 +102,7 @@ def _run_both_profiles(copy: Path, data: Path, drawn: Path) -> None:
 
 
 def _contents(path: Path) -> dict[Path, bytes]:
-    """Return a digest of each file. A manifest's provenance and descriptions are no results."""
+    """Return a digest of each file, without a run's provenance, descriptions and compression."""
     digests = {}
     for file in files_in(path):
         content = file.read_bytes()
@@ -110,6 +111,8 @@ def _contents(path: Path) -> dict[Path, bytes]:
             for system in manifest.get("systems", {}).values():
                 system["description"] = None
             content = json.dumps(manifest).encode()
+        elif file.name == PREDICTIONS_FILE:
+            content = repr(open_parquet(file).read().to_pydict()).encode()
         digests[file.relative_to(path)] = hashlib.sha256(content).digest()
     return digests
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
 
 from fvstudy.data.records import STANCES
 
@@ -88,10 +87,10 @@ def fit_temperature(logits: np.ndarray, is_right: np.ndarray) -> float:
     Both arguments are [items, labels]. Several labels of an item may be right, and their
     probabilities are then summed.
     """
+    from scipy.optimize import minimize_scalar  # here, as SciPy would slow the start of `score`
+    from scipy.special import log_softmax, logsumexp
 
     def loss(temperature: float) -> float:
         return -logsumexp(log_softmax(logits / temperature, 1), 1, is_right).mean()
-
-    from scipy.optimize import minimize_scalar  # here, as it would slow the start of `score`
 
     return float(minimize_scalar(loss, bounds=(0.5, 10), method="bounded").x)
