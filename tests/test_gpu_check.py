@@ -59,7 +59,9 @@ def test_the_check_times_each_stage_and_resumes_on_a_bare_node_with_no_weights(t
     (tmp_path / "model/config.json").write_text(json.dumps(SHAPES[ROBERTA] | tiny))
     profiles = {name: tiny_profile(name, tmp_path, "../../model") for name in ("paper", "night")}
     command = "-m", "fvstudy.benchmark.gpu", "paper", "--random-weights", "--steps=3"
-    done = run_bare(link_packages(tmp_path / "site"), tmp_path, *command, "--seconds=600")
+    done = run_bare(
+        link_packages(tmp_path / "site"), tmp_path, *command, "--seconds=600", "--jobs=2"
+    )
     assert done.returncode == 0, done.stdout[-6000:]
     speeds = []
     for name, settings in profiles.items():
@@ -72,6 +74,10 @@ def test_the_check_times_each_stage_and_resumes_on_a_bare_node_with_no_weights(t
             assert row["steps_timed"] == "3"
             seconds = int(row["steps_in_profile"]) / float(row["steps_a_second"])
             assert float(row["hours"]) == pytest.approx(seconds / 3600, rel=0.02)
+            is_shared = row["stage"].startswith(("classifier", "agent"))
+            assert row["shared_by"] == ("2" if is_shared else "1")
+            seconds = int(row["steps_in_profile"]) / float(row["steps_a_second_shared"])
+            assert float(row["hours_shared"]) == pytest.approx(seconds / 3600, rel=0.02)
         assert f"{name} takes {sum(float(row['hours']) for row in rows):.3g} hours" in done.stdout
         speeds.append({row["steps_a_second"] for row in rows})
     assert speeds[1] <= speeds[0]  # night's steps are paper's, and are not timed again

@@ -1,24 +1,20 @@
 """Estimates a profile's time and memory on this machine, and checks that training can resume."""
 
 import argparse
-import gc
 import os
-import resource
 import signal
 import sys
 import tempfile
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import suppress
-from functools import partial
+from contextlib import ExitStack
 from multiprocessing import get_context
 from pathlib import Path
-from time import perf_counter
-from typing import Any
 
 import torch
 from transformers import AutoModel
 
 from fvstudy.benchmark.random_weights import save_random_model
+from fvstudy.benchmark.steps import Figures, measure, sharing
 from fvstudy.benchmark.workloads import Workload, tune, workloads
 from fvstudy.errors import StudyError
 from fvstudy.extensions.defaults import READER, SELECTOR
@@ -33,14 +29,7 @@ from fvstudy.settings import Settings
 from fvstudy.storage import replacing
 from fvstudy.study import Study, find_settings
 
-WARM_UP = 2  # steps
 BEFORE_KILL, AFTER_KILL = 2, 3
-RESIDENT_UNIT = 1 if sys.platform == "darwin" else 1024  # bytes
-Figures = dict[str, Any]
-
-
-class _Measured(Exception):
-    """Raised to end a workload's loop once enough steps are timed."""
 
 
 def why_no_gpu() -> str:
@@ -60,38 +49,6 @@ def why_no_gpu() -> str:
             )
         return f"torch finds no GPU: {error}"
     return "torch finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"
-
-
-def measure(workload: Workload, runtime: Runtime, steps: int, seconds: float) -> Figures:
-    """Return a workload's speed and peak memory.
-
-    After a warm-up it times `steps` steps, or as many as fit in `seconds`.
-    """
-    times = list[float]()
-
-    def tick() -> None:  # each step ends by reading a result, which waits for the GPU
-        times.append(perf_counter())
-        timed = times[WARM_UP:]
-        if len(timed) > steps or (len(timed) > 1 and timed[-1] - timed[0] > seconds):
-            raise _Measured
-
-    gc.collect()
-    on_cuda = runtime.device == "cuda"
-    if on_cuda:
-        torch.cuda.empty_cache()
-        torch.cuda.reset_peak_memory_stats()
-    with suppress(_Measured), quietly():
-        workload.run(runtime, WARM_UP + steps + 1, tick)
-    done = len(times) - WARM_UP - 1
-    rate = done / (times[-1] - times[WARM_UP])
-    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RESIDENT_UNIT
-    peak = torch.cuda.max_memory_allocated() if on_cuda else resident
-    return {
-        "steps_timed": done,
-        "steps_a_second": float(f"{rate:.3g}"),
-        "peak_gb": round(peak / 1e9, 2),
-        "processor": runtime.processor,
-    }
 
 
 def _train_until_killed(settings: TrainingSettings, runtime: Runtime, path: Path) -> None:
@@ -177,11 +134,16 @@ def project(
             except torch.OutOfMemoryError:
                 raise StudyError(
                     f"{named.stage} ({named.model}) does not fit in the GPU's memory; "
-                    "lower its batch_size"
+                    "lower its batch_size, or --jobs"
                 ) from None
         figures = measured[workload.step]
-        hours = float(f"{named.steps / figures['steps_a_second'] / 3600:.3g}")
-        total = {"steps_in_profile": named.steps, "hours": hours}
+        total: Figures = {"steps_in_profile": named.steps}
+        for column, speed in (
+            ("hours", "steps_a_second"),
+            ("hours_shared", "steps_a_second_shared"),
+        ):
+            if speed in figures:
+                total[column] = float(f"{named.steps / figures[speed] / 3600:.3g}")
         yield {"stage": named.stage, "model": named.model} | figures | total
 
 
@@ -195,9 +157,12 @@ def _parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--steps", type=int, default=300, help="the most to time of a stage")
     parser.add_argument("--seconds", type=float, default=10, help="the most to spend on those")
+    parser.add_argument(
+        "--jobs", type=int, default=1, help="also time so many classifiers or agents at once"
+    )
     arguments = parser.parse_args()
-    if arguments.steps < 1:
-        parser.error("--steps must be 1 or more")
+    if min(arguments.steps, arguments.jobs) < 1:
+        parser.error("--steps and --jobs must be 1 or more")
     return arguments
 
 
@@ -217,8 +182,21 @@ def main() -> None:
     runtime, studies = study.runtime(), {study: settings}
     if study.profile == "paper" and (night := study.folder / "../night/params.yaml").is_file():
         studies[Study(night)] = Settings.read(night)
-    timed = partial(measure, runtime=runtime, steps=arguments.steps, seconds=arguments.seconds)
-    with tempfile.TemporaryDirectory(prefix="fvstudy-check-") as scratch:
+    jobs, limits = arguments.jobs, (runtime, arguments.steps, arguments.seconds)
+
+    def timed(workload: Workload) -> Figures:
+        alone = measure(workload, *limits)
+        if jobs == 1:
+            return alone
+        speed = total_speed(workload) if workload.is_grid else alone["steps_a_second"]
+        return alone | {
+            "shared_by": jobs if workload.is_grid else 1,
+            "steps_a_second_shared": speed,
+        }
+
+    with tempfile.TemporaryDirectory(prefix="fvstudy-check-") as scratch, ExitStack() as stack:
+        if jobs > 1:
+            total_speed = stack.enter_context(sharing(jobs, *limits))
         sources = _sources(studies, Path(scratch) if arguments.random_weights else None)
         measured: dict[Hashable, Figures] = {}
         for each, its_settings in studies.items():
@@ -229,7 +207,10 @@ def main() -> None:
                 with replacing(table) as draft:
                     write_rows(rows, draft)
             hours = sum(row["hours"] for row in rows)
-            print(f"In all, {each.profile} takes {hours:.3g} hours. The table is {table}\n")
+            print(f"In all, {each.profile} takes {hours:.3g} hours. The table is {table}")
+            if jobs > 1:
+                hours = sum(row["hours_shared"] for row in rows)
+                print(f"With {jobs} classifiers or agents at once, it takes {hours:.3g} hours.")
         drift = kill_and_resume(_loading_from(settings, sources).classifier, runtime)
     print(f"A killed training resumed, and ended within {drift:.2g} of an unbroken one's weights.")
 

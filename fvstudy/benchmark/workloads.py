@@ -42,6 +42,11 @@ class Workload(NamedTuple):
     steps: int  # in all of the grid's runs
     run: Callable[[Runtime, int, Tick], object]  # runs at least the given number of steps
 
+    @property
+    def is_grid(self) -> bool:
+        """Whether its steps are of many independent runs, which may share a device."""
+        return self.stage.startswith(("classifier", "agent"))
+
 
 def synthetic_task(claims: int, width: int) -> tuple[Vectors, list[Case]]:
     """Return random vectors and cases, as the small profiles' claims have too few candidates."""
