@@ -330,6 +330,7 @@ class CompoundSettings(ClaimSetSettings):
     sentences: Count = 8
     policy_share: Annotated[Number, Field(gt=0, le=0.45)] = 0.4
     encoder_examples: Count = 4000
+    agent_epochs: Count = 10
     encoder_claims: Count = 4000
     agent_claims: Count = 2000
     dev_claims: Count = 800

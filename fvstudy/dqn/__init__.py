@@ -16,6 +16,7 @@ The files, in the paper's order:
   network.py         the Q-network (sections 3.2.2 and 3.2.3, Eqs. 3 to 7)
   agent.py           Double DQN training (Eqs. 8 to 11, Algorithm 1); greedy search (Algorithm 2)
   postprocessing.py  the final prediction (Algorithm 3) and its thresholds (Algorithm 4)
+  stopping.py        our repair of Algorithm 3, which can return a second sentence
   method.py          all of those together: `train`, `Agent` and `load`
   rows.py            the claims that those take
   beam.py            a beam-search baseline, after Table 6

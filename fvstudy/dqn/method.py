@@ -15,7 +15,7 @@ from fvstudy.dqn.agent import train as train_network
 from fvstudy.dqn.encoder import Vectors
 from fvstudy.dqn.environment import REWARDS, Environment, Reward
 from fvstudy.dqn.network import AGENT, AGGREGATORS, CONTEXTS, Module, Modules, QNetwork, ValueHead
-from fvstudy.dqn.postprocessing import Rollouts, Thresholds, decide, fit_thresholds
+from fvstudy.dqn.postprocessing import Fit, Rollouts, Thresholds, by_algorithm_4, decide
 from fvstudy.dqn.rows import Encoded, Rows, as_encoded
 from fvstudy.dqn.settings import AgentSettings
 from fvstudy.errors import StudyError
@@ -137,6 +137,7 @@ def train(
     runtime: Runtime | None = None,
     start: Agent | None = None,
     score: Callable[[list[Prediction]], float] | None = None,
+    fit: Fit = by_algorithm_4,
     snapshots: Iterable[int] = (),
     checkpoint: str | Path | None = None,
     **options: Any,
@@ -151,6 +152,7 @@ def train(
     given. `options` are any fields of `AgentSettings`, which default to SMALL, and of `Steps`.
 
     The epoch that is best on dev is kept, by the FEVER score or by `score` of dev's predictions.
+    `fit` takes the place of Algorithm 4, for a score that is not label accuracy.
     With `start`, a copy of that agent trains further, and its settings and steps are the defaults.
     For each number of epochs in `snapshots`, the result's `snapshots` has the agent that so long a
     training would give. Training resumes from the file `checkpoint` if that holds one. Without
@@ -171,9 +173,12 @@ def train(
             raise StudyError(f"start has other modules or sizes than these: {error}") from None
 
     def fitted(network: QNetwork, claims: Encoded) -> tuple[Agent, Rollouts]:
-        rollouts = Agent(network, steps=steps).roll_out(claims)
-        thresholds = fit_thresholds(rollouts.q, claims.labels, settings.margins)
-        return Agent(network, thresholds, steps), rollouts
+        agent = Agent(network, steps=steps)
+        rollouts = agent.roll_out(claims)
+        agent.thresholds = fit(
+            claims.cases, rollouts, agent.decide(rollouts.q)[1], settings.margins
+        )
+        return agent, rollouts
 
     sample = held_out.select(random_subset(len(held_out.cases), settings.dev_claims, 0))
 
@@ -193,7 +198,7 @@ def train(
     )
     return replace(
         fitted(network, held_out)[0],
-        curve=curve[: settings.epochs],
+        curve=curve,
         snapshots={
             int(curve[epochs - 1]["updates"]): fitted(one, held_out)[0]
             for epochs, one in copies.items()

@@ -208,6 +208,17 @@ def fit_thresholds(q: Any, labels: Sequence[Any], rule: MarginRule = "peak") -> 
     return Thresholds(alpha(T), alpha(F), alpha_n)
 
 
+# From dev's claims, their rollouts and numbers of sentences, and the margins' rule.
+Fit = Callable[[Sequence[Case], Rollouts, Sequence[int], MarginRule], Thresholds]
+
+
+def by_algorithm_4(
+    cases: Sequence[Case], rollouts: Rollouts, sizes: Sequence[int], rule: MarginRule
+) -> Thresholds:
+    """Return the paper's thresholds for some claims. They do not depend on the evidence's size."""
+    return fit_thresholds(rollouts.q, [case.claim.label for case in cases], rule)
+
+
 def fit_thresholds_to(found: Margins, score: Callable[[np.ndarray], float]) -> Thresholds:
     """Return the thresholds with the highest `score`, for a set that label accuracy does not score.
 

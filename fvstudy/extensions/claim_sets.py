@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from fvstudy.data.records import LABELS, Case, GoldClaim, Label, Prediction, SentenceId
-from fvstudy.dqn.postprocessing import MarginRule, Rollouts, Thresholds, fit_thresholds_to, margins
+from fvstudy.dqn.postprocessing import (
+    MarginRule,
+    Rollouts,
+    Thresholds,
+    by_algorithm_4,
+    fit_thresholds_to,
+    margins,
+)
 from fvstudy.runs import GOLD, Tables
 from fvstudy.scoring.claims import SCORERS, score_fever
 from fvstudy.search.index import PageIndex
@@ -20,6 +27,8 @@ SPLITS = ("train", "policy", "dev", "test")
 
 class StoredFever:
     """FEVER's claims with their candidates, by split, as 03_retrieve.ipynb stores them."""
+
+    fit_thresholds = staticmethod(by_algorithm_4)
 
     def __init__(self, folder: Path, splits: Sequence[str]) -> None:
         self.cases = {split: load_records(Case, folder / f"{split}.parquet") for split in splits}

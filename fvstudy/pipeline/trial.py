@@ -16,13 +16,13 @@ from fvstudy.data.records import SOURCES
 from fvstudy.data.sources import OFFICIAL
 from fvstudy.distill.settings import system_name
 from fvstudy.errors import StudyError
-from fvstudy.settings import CLAIM_SETS, Settings
+from fvstudy.settings import Settings
 from fvstudy.storage import replacing
 from fvstudy.study import find_settings
 
 _BRIEF = {"examples": 16, "evaluations": 1}
-_BRIEF_SET = {f"{model}_examples": 16 for model in ("encoder", "selector", "reader")}
-_BRIEF_SET |= {"sentences": 3, "agent_epochs": 1, "max_evidence": 2}
+_BRIEF_SET = {"encoder_examples": 16, "sentences": 3, "agent_epochs": 1}
+_BRIEF_PRECISE = {"selector_examples": 16, "reader_examples": 16, "max_evidence": 2}
 BUDGETS: dict[str, dict[str, Any]] = {
     "runtime": {"device": "auto"},
     "retrieve": {"sentences": 3, "agent_claims": 12, "policy_claims": 9, "dev_claims": 12},
@@ -32,7 +32,9 @@ BUDGETS: dict[str, dict[str, Any]] = {
     "selector": _BRIEF | {"dev_lists": 4},
     "reader": _BRIEF | {"nei_candidates": 3, "dev_examples": 12},
     "policy": {"seeds": [0]},
-    **dict.fromkeys(CLAIM_SETS, _BRIEF_SET),
+    "authors": {"claims": 12, "epochs": 1},
+    "compound": _BRIEF_SET | {f"{to}_claims": 16 for to in ("encoder", "agent", "dev", "test")},
+    **dict.fromkeys(("scifact", "wice"), _BRIEF_SET | _BRIEF_PRECISE),
     "pairs": {"train": 32, "dev": 16, "test": 16},
     "supersenses": _BRIEF,
     "probe": {"pairs": 4},
@@ -89,9 +91,10 @@ def draw_data(data: Path, folder: Path) -> None:
 def trial_of_every_kind(values: dict[str, Any], name: str) -> dict[str, Any]:
     """Shrink a profile's settings to one run of each system, with both sources among them."""
     for section, changes in (*BUDGETS.items(), *ON_REAL_DATA.items()):
-        values[section] = values[section] | changes
+        if section in values:  # the commit that was last checked may lack a section
+            values[section] = values[section] | changes
     grid, classifiers = values["grid"], {}
-    for key in ("agent_seeds", "sweep_sources", "sweep_weights"):
+    for key in {"agent_seeds", "authors_seeds", "sweep_sources", "sweep_weights"} & set(grid):
         grid[key] = grid[key][:1]
     systems = dict.fromkeys((run["method"], run["text"]) for run in grid["classifiers"].values())
     for (method, text), source in zip(systems, cycle(SOURCES)):
@@ -114,14 +117,13 @@ def make_trial(profile: str) -> str:
     values |= {"profile": name, "root": "../.."}
     for section, changes in (BUDGETS | {"data": {"folder": data}}).items():
         values[section] |= changes
-    for key in ("agents", "agent_seeds", "sweep_sources", "sweep_weights"):
+    for key in ("agents", "agent_seeds", "authors_seeds", "sweep_sources", "sweep_weights"):
         grid[key] = grid[key][:1]
-    for key in ("claim_sets", "agent_sets", "verifier_sets"):
-        grid[key] = grid[key][-1:]
+    grid["claim_sets"] = grid["claim_sets"][-1:]
     grid["selected"] = sorted(grid["selected"], key=lambda run: run not in grid["kept"])[:1]
-    grid["students"] = [run for run in grid["students"] if run in grid["selected"]]
     last_of_method = {run["method"]: (key, run) for key, run in grid["classifiers"].items()}
-    grid |= {"classifiers": dict(last_of_method.values()), "budgets": {}, "budget_sources": []}
+    grid |= {"classifiers": dict(last_of_method.values()), "budgets": {}}
+    grid |= Settings.model_validate(values).implied_grid
     with replacing(folder / "params.yaml") as draft:
         YAML().dump(values, draft)
     return name

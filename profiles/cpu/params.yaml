@@ -61,7 +61,7 @@ agent:
   margins: peak
   shortlist: null
   dev_claims: 500
-  budgets: {fever: [1, 3, 6, 12, 24, 60], wice: [8, 22, 87, 174, 348, 870]}
+  budgets: {}
 
 beam:
   epochs: 8
@@ -131,7 +131,7 @@ compound:
   policy_share: 0.4
   max_tokens: 160
   encoder_examples: 4000
-  agent_epochs: 6
+  agent_epochs: 10
   encoder_claims: 4000
   agent_claims: 2000
   dev_claims: 800
@@ -309,8 +309,8 @@ slurm:
   options: {}
 
 grid:
-  agents: [T-A, T-T, BiLSTM-T, BiLSTM-A, T-A+4]
-  agent_seeds: [0, 1, 2]
+  agents: [T-A, T-T, BiLSTM-T, BiLSTM-A, T-A+4, T-A+stop-rule]
+  agent_seeds: [0, 1, 2, 3, 4]
   authors_seeds: [0, 1, 2]
   encoded: [train, dev, test, multi, authors]
   verifiers: [precise]
@@ -319,8 +319,8 @@ grid:
   published_sets: [scifact, wice]
   constructed_sets: [compound]
   agent_sets: [compound, scifact, wice]
-  agent_ideas: []
-  agents_elsewhere: [T-A]
+  agent_ideas: [T-A+stop-rule]
+  agents_elsewhere: [T-A, T-A+stop-rule]
   verifier_sets: [scifact, wice]
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever, fnc]

@@ -132,7 +132,7 @@ compound:
   policy_share: 0.4
   max_tokens: 160
   encoder_examples: 4000
-  agent_epochs: 6
+  agent_epochs: 10
   encoder_claims: 4000
   agent_claims: 2000
   dev_claims: 800

@@ -131,7 +131,7 @@ compound:
   policy_share: 0.4
   max_tokens: 160
   encoder_examples: 4000
-  agent_epochs: 6
+  agent_epochs: 10
   encoder_claims: 4000
   agent_claims: 2000
   dev_claims: 800
@@ -309,7 +309,7 @@ slurm:
   options: {}
 
 grid:
-  agents: [T-A, T-T, BiLSTM-A, BiLSTM-T]
+  agents: [T-A, T-T, BiLSTM-A, BiLSTM-T, T-A+stop-rule]
   agent_seeds: [0, 1, 2]
   authors_seeds: []
   encoded: [train, dev, test, multi]
@@ -319,8 +319,8 @@ grid:
   published_sets: [scifact, wice]
   constructed_sets: [compound]
   agent_sets: [compound, scifact, wice]
-  agent_ideas: []
-  agents_elsewhere: [T-A]
+  agent_ideas: [T-A+stop-rule]
+  agents_elsewhere: [T-A, T-A+stop-rule]
   verifier_sets: [scifact, wice]
   schemes: [oa-ner, oa-ner+ss, figer]
   sweep_sources: [fever, fnc]

@@ -131,7 +131,7 @@ compound:
   policy_share: 0.4
   max_tokens: 160
   encoder_examples: 4000
-  agent_epochs: 6
+  agent_epochs: 10
   encoder_claims: 4000
   agent_claims: 2000
   dev_claims: 800
@@ -309,7 +309,7 @@ slurm:
   options: {}
 
 grid:
-  agents: [T-A, BiLSTM-T]
+  agents: [T-A, BiLSTM-T, T-A+stop-rule]
   agent_seeds: [0]
   authors_seeds: []
   encoded: [train, dev, test, multi]
@@ -319,7 +319,7 @@ grid:
   published_sets: []
   constructed_sets: []
   agent_sets: []
-  agent_ideas: []
+  agent_ideas: [T-A+stop-rule]
   agents_elsewhere: []
   verifier_sets: []
   schemes: [oa-ner, oa-ner+ss, figer]
