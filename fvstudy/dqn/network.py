@@ -5,6 +5,7 @@ pools them into one evidence vector e, from which an MLP gives a Q-value for eac
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from fvstudy.storage import existing, read_manifest, versioned_folder
 
 AGENT = "agent"
 VALUES_AT_ONCE = {"cpu": 2**18, "cuda": 2**26, "mps": 2**22}  # on a CPU, what stays in the cache
+LEAST_BF16_WIDTH = 256  # on a CPU, a narrower network is faster in fp32: twice as fast at 64
 SENTENCES_AT_ONCE = 2**16 - 1  # the largest batch that CUDA's attention kernels take
 
 
@@ -144,6 +146,8 @@ class QNetwork(nn.Module):
                 "`aggregators`"
             )
         self.variant, self.input_width = variant, input_width
+        if runtime.device == "cpu" and settings.width < LEAST_BF16_WIDTH:
+            runtime = replace(runtime, dtype=torch.float32)
         self.settings, self.runtime = settings, runtime
         self._at_once = min(VALUES_AT_ONCE[runtime.device] // settings.width, SENTENCES_AT_ONCE)
         seed_torch(seed)
