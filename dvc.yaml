@@ -843,7 +843,7 @@ stages:
   report:
     cmd: >-
       fvstudy stage ${root}/notebooks/91_report.ipynb work/91_report.ipynb
-    params: [grid]
+    params: [grid, agent.epochs]
     deps:
       - work/code/91_report.txt
       - work/code/checked.txt

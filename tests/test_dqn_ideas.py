@@ -109,7 +109,8 @@ def try_idea(study, heading, idea):
     complete_settings(study / "params.yaml")
     listed = {out for one in read_stages(Study(study / "params.yaml")).values() for out in one.runs}
     places = {f"agent/{agent}-0": "agent/T-A-0"}
-    places |= {f"scifact/ideas/{agent}/{on}": f"scifact/agent/{on}" for on in ("fever", "scifact")}
+    for on in ("fever-0", "scifact-0"):
+        places[f"scifact/ideas/{agent}/{on}"] = f"scifact/agent/{on}"
     for place, papers_place in places.items():
         ours, papers = Run.open(study / "runs" / place), Run.open(study / "runs" / papers_place)
         assert any(ours.folder.is_relative_to(study / out) for out in listed)
@@ -185,7 +186,7 @@ def test_another_rule_answers_every_set_with_no_network_and_leaves_the_papers(st
         shutil.rmtree(study / "work" / name)
     made = on_both_sets(study, "T-A", DECIDE)
     slacks = []
-    for place in ("agent/T-A-0", "scifact/agent/fever", "scifact/agent/scifact"):
+    for place in ("agent/T-A-0", "scifact/agent/fever-0", "scifact/agent/scifact-0"):
         after, before = (Run.open(folder / "runs" / place) for folder in (study, baseline))
         ours, test = after.systems["T-A/near-peak"], after.evaluations("T-A")[-1]
         assert (ours.role, ours.parent) == ("custom", "T-A")
@@ -204,6 +205,30 @@ def test_a_changed_reward_is_the_reward_on_every_set(study):
     code = "calls = []\nreward = lambda outcome: calls.append(1) or outcome.is_last"
     add_cell(study, TRAIN, "reward =", code)
     assert len(run(study, TRAIN, data="scifact")["calls"]) == 1 + 2 * 3  # the table, and each step
+
+
+def test_another_set_is_answered_by_every_seed_with_thresholds_of_its_own(study):
+    values = YAML(typ="safe").load(study / "params.yaml")
+    values["grid"]["agent_seeds"] = [0, 1]
+    YAML().dump(values, study / "params.yaml")
+    for data in ("fever", "scifact"):
+        run(study, TRAIN, seed=1, data=data)
+    run(study, DECIDE, data="scifact")
+    first, second = (Run.open(study / f"runs/scifact/agent/scifact-{seed}") for seed in (0, 1))
+    assert (second.seed, set(first.systems) - set(second.systems)) == (1, {"top-1"})
+    assert first.systems["T-A"].tuned != second.systems["T-A"].tuned
+    assert q_values(first, "T-A", "scifact") != q_values(second, "T-A", "scifact")
+
+
+def test_the_authors_agent_has_their_reward_and_margins_and_claims_of_its_own(study):
+    save_split(study / "work/cases/authors.parquet", study / "work/vectors/authors", 9)
+    shutil.rmtree(study / "work/vectors/train")
+    made = run(study, TRAIN, agent="T-A+authors")
+    used = made["network"].settings
+    assert (used.last_reward, used.margins, used.epochs) == ("group", "same_step", 6)
+    assert run(study, DECIDE, agent="T-A+authors")["settings"].margins == "same_step"
+    stored = Run.open(study / "runs/agent/T-A+authors-0")
+    assert (stored.systems["T-A/authors"].role, len(stored.curve())) == ("paper", 6)
 
 
 def test_an_idea_that_no_cell_defines_is_refused(study):

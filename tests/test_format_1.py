@@ -111,6 +111,9 @@ def test_the_settings(format_1):
         "claim_sets",
         "agent_sets",
         "agent_ideas",
+        "published_sets",
+        "constructed_sets",
+        "authors_seeds",
         "agents_elsewhere",
         "verifier_sets",
         "budget_sources",
@@ -119,7 +122,18 @@ def test_the_settings(format_1):
     assert after["agent"].pop("budgets") == after["grid"].pop("budgets") == {}
     assert after["grid"].pop("elsewhere") == ["T-A", "precise"]
     assert after.pop("custom") == after["own"].pop("systems") == {}
-    added = {"mix", "more_pairs", "pretrained", "scifact", "wice", "jobs", "slurm"}
+    assert after["grid"].pop("encoded") == ["train", "dev", "test", "multi"]
+    added = {
+        "authors",
+        "compound",
+        "mix",
+        "more_pairs",
+        "pretrained",
+        "scifact",
+        "wice",
+        "jobs",
+        "slurm",
+    }
     assert set(after) - set(before) == added
     assert before["runtime"].pop("processes") is None  # stages now run side by side instead
     assert {name: after[name] for name in before} == before

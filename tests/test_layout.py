@@ -74,8 +74,13 @@ def test_a_stage_depends_on_its_notebooks_code(stages, path):
 @each_notebook
 def test_a_notebooks_stages_track_just_the_sections_that_it_reads(stages, path):
     keys = {field.annotation.__name__: key for key, field in Settings.model_fields.items()}
-    read = {keys[kind] for kind in re.findall(r"study\.settings\((\w+)\)", source(path))}
-    read |= {"scifact"} if "settings(CLAIM_SETS[" in source(path) else set()
+    read = {
+        keys[kind]
+        for kind in re.findall(r"(?:study\.settings|read_section)\((\w+)[,)]", source(path))
+    }
+    if "settings(CLAIM_SETS[" in source(path):
+        read |= {"compound", "scifact"} if "scifact" not in path.stem else {"scifact"}
+    read -= {"authors"} if path.stem == "14_dqn" else set()  # the sample has no such agent
     read |= {"grid"} if "stored_runs(study" in source(path) else set()
     read |= {"runtime"} if "study.runtime()" in source(path) else set()
     assert {p.split(".")[0] for stage in running(stages, path) for p in stage.params} == read

@@ -198,7 +198,7 @@ def test_verify_answers_the_test_claims_as_the_study_did(study, tmp_path):
 
 
 def test_scifact_is_scored_as_its_submission_would_be(study, tmp_path):
-    answers = Run.open(study / "runs/scifact/agent/scifact").table(Prediction, "top-3", "scifact")
+    answers = Run.open(study / "runs/scifact/agent/scifact-0").table(Prediction, "top-3", "scifact")
     rows = []
     for answer in answers:
         rows.append({"id": answer.id, "evidence": (abstracts := {})})
@@ -380,7 +380,11 @@ EDITS = {
     ),
     "the DQN's loop": (
         [(AGENT, "\ndef train(", "\n@(lambda train: train)\ndef train(")],
-        {"dqn@T-A-0", "dqn_elsewhere@scifact-T-A"},
+        {
+            f"{stage}{agent}-0"
+            for stage in ("dqn@", "dqn_elsewhere@compound-", "dqn_elsewhere@scifact-")
+            for agent in ("T-A", "T-A+stop-rule")
+        },
     ),
     "the HTML reader": (
         [(MARKUP, "\n\n\ndef ", "\n\n\nassert True\n\n\ndef ")],
@@ -440,7 +444,9 @@ def test_each_variation_of_the_manual_is_one_notebook_and_a_line_of_settings(stu
     )
     replace_cell(study, "13_evidence_baselines", "def oracle", code("Add a baseline"), keep=True)
     settings = (study / "params.yaml").read_text()
-    settings = settings.replace("  agents: [T-A]", setting("Define a Q-network module"))
+    settings = settings.replace(
+        "  agents: [T-A, T-A+stop-rule]", setting("Define a Q-network module")
+    )
     settings = settings.replace(
         "  classifiers:\n", f"  classifiers:\n{setting('Write a masking scheme')}\n"
     )
@@ -459,7 +465,7 @@ def test_each_variation_of_the_manual_is_one_notebook_and_a_line_of_settings(stu
         "baselines",
         "dqn",
         "agent",
-        "encode_elsewhere",
+        "baselines_elsewhere",
         "dqn_elsewhere",
         "agent_elsewhere",
         "beam",

@@ -57,6 +57,7 @@ def test_the_paper_profile_has_the_defaults():
         ("dropout: 0.0", "dropout: false", "finetune.dropout: .*not false"),
         ("heads: 4", "heads: 5", "must be a multiple of heads"),
         ("layers: 3", "layers: 3\n  layers: 4", "duplicate key"),
+        ("authors_seeds: []", "authors_seeds: [0]", "needs training claims; set authors.claims"),
         ("agents: [T-A", "agents: [TA", 'grid.agents: "TA" is not CONTEXT-AGGREGATOR'),
         ("lex-fnc-0:", "lex-fnc-1:", "lex-fnc-1 must be named lex-fnc-0"),
         ("text: plain", "text: oa-ner", "needs the text plain"),
@@ -174,10 +175,12 @@ def test_a_name_that_its_notebook_lacks_is_refused(tmp_path, old, new, message):
 
 
 @pytest.mark.parametrize(
-    ("system", "runs", "idle"),
-    [("T-A", "agent_sets", "verifier_sets"), ("precise", "verifier_sets", "agent_sets")],
+    ("system", "of_agent", "of_verifier"),
+    [("T-A", ["compound", "scifact"], []), ("precise", [], ["scifact"])],
 )
-def test_one_system_can_answer_the_claim_sets_without_the_other(tmp_path, system, runs, idle):
+def test_one_system_can_answer_the_claim_sets_without_the_other(
+    tmp_path, system, of_agent, of_verifier
+):
     path = edited(tmp_path, "elsewhere: [T-A, precise]", f"elsewhere: [{system}]")
     implied = Settings.read(path).implied_grid
-    assert (implied[runs], implied[idle]) == (["scifact"], [])
+    assert (implied["agent_sets"], implied["verifier_sets"]) == (of_agent, of_verifier)

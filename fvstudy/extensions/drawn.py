@@ -50,7 +50,7 @@ class DrawnClaims(NamedTuple):
             gold = run.table(GoldClaim, "", stored.evaluation, GOLD)
             return cls(cases, gold, run.details["data"], {})
         about = load_json(path.with_name("about.json"))
-        drawn = cls(cases, [], about["data"], about["page_ids"])
+        drawn = cls(cases, [], about["data"], about.get("page_ids", {}))
         for claim in (case.claim for case in cases):
             groups = tuple(tuple(map(drawn.address, group)) for group in claim.groups)
             drawn.gold.append(

@@ -9,6 +9,7 @@ from fvstudy.dqn.settings import PAPER_AGENTS
 from fvstudy.runs import budget_name, without_budget
 
 PRECISE, STUDENT, OURS, MAJORITY = "precise", "ts-figer", "selected-lex", "majority"
+STOP_RULE, OWN_REWARD, AUTHORS = "T-A/stop-rule", "T-A/own-reward", "T-A/authors"
 FROM_OTHER_SOURCE = "/other-source"  # a suffix: the same system, trained on the other domain
 MASKED = ("delex-oa-ner", "delex-oa-ner+ss", "delex-figer")
 SCORES = ("accuracy", "macro_f1", "fnc_score")
@@ -107,7 +108,8 @@ def fixed_rules(systems: Collection[str], agent: str) -> list[str]:
     Those built from the parts of `precise` are baselines for `precise` alone.
     """
     parts = f"({PRECISE}/)?" if agent == PRECISE else ""
-    return [name for name in systems if re.fullmatch(f"{parts}(top-.|threshold|overlap)", name)]
+    pattern = f"{parts}(top-.|threshold|relative|cumulative|overlap)"
+    return [name for name in systems if re.fullmatch(pattern, name)]
 
 
 def at_budget(comparison: Comparison, budget: int | None) -> Comparison:

@@ -16,7 +16,6 @@ from fvstudy.report.comparisons import (
     MEAN,
     OTHER_PEOPLES,
     OVER_LEX,
-    PRECISE,
     STUDENT,
     TRANSFER_CLAIMS,
     Comparison,
@@ -171,10 +170,8 @@ def best_rule(cell: Results, agent: str, metric: str) -> str:
     return max(rules, key=lambda rule: cell.where(system=rule).mean(metric))
 
 
-def claim_set_findings(
-    results: Results, agents: Collection[str] = (PRECISE, "T-A")
-) -> list[Finding]:
-    """Compare each agent trained on SciFact or WiCE with the fixed rule that did best there."""
+def claim_set_findings(results: Results, agents: Collection[str]) -> list[Finding]:
+    """Compare agents trained on `compound`, SciFact or WiCE with the best fixed rule there."""
     findings = []
     for name, scorer in SCORERS.items():
         cell, metric = results.where(study="evidence", train=name, eval=name), scorer.main[0]

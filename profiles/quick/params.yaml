@@ -309,7 +309,7 @@ slurm:
   options: {}
 
 grid:
-  agents: [T-A, BiLSTM-T, T-A+stop-rule]
+  agents: [T-A, BiLSTM-T]
   agent_seeds: [0]
   authors_seeds: []
   encoded: [train, dev, test, multi]
@@ -319,7 +319,7 @@ grid:
   published_sets: []
   constructed_sets: []
   agent_sets: []
-  agent_ideas: [T-A+stop-rule]
+  agent_ideas: []
   agents_elsewhere: []
   verifier_sets: []
   schemes: [oa-ner, oa-ner+ss, figer]
