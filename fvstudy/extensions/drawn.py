@@ -40,7 +40,7 @@ class DrawnClaims(NamedTuple):
 
     @classmethod
     def load(cls, study: Study, stored: EvaluationSet) -> "DrawnClaims":
-        """Load one of FEVER's sets, or SciFact's, WiCE's or a user's claims."""
+        """Load one of FEVER's sets, one of `grid.claim_sets`, or a user's claims."""
         path = study.work / stored.path
         cases = load_records(Case, path)
         if stored.study == "own":

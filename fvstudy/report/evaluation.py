@@ -159,7 +159,7 @@ def _score_cut(
 
 
 def score_claim_set(run: Run, system: str, evaluation: str) -> Scored:
-    """Score a system on SciFact or WiCE, whose runs hold their own gold answers."""
+    """Score a system on `compound`, SciFact or WiCE, whose runs hold their own gold answers."""
     scorer = SCORERS[evaluation.removesuffix("-dev")]
     gold = run.table(GoldClaim, "", evaluation, GOLD)
     tallies = scorer.tallies([one.claim for one in gold], run.table(Prediction, system, evaluation))

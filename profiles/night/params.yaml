@@ -1,5 +1,5 @@
 # The night profile: all the data, the papers' encoders and one seed of their main systems, with
-# shorter trainings than `paper`. It needs a GPU, for ten hours by an estimate (docs/gpu.md).
+# shorter trainings than `paper`. It needs a GPU, for about seven hours of training (docs/gpu.md).
 # docs/settings.md explains each setting.
 profile: night
 root: ../..
