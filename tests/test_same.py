@@ -59,7 +59,8 @@ def test_a_run_differs_by_its_results_and_not_by_its_provenance_or_description(s
     [
         ("work/cases/finetune.parquet", {"finetune", "agent", "selector"}, {"retrieve", "answer"}),
         ("work/pairs/plain/fnc-train.parquet", {"answer", "rivals"}, {"agent", "mix"}),
-        ("runs/gold/pairs/predictions.parquet", {"pairs"}, {"answer", "agent"}),
+        ("work/cases/authors.parquet", {"agent_authors"}, {"finetune", "agent", "selector"}),
+        ("runs/gold/pairs/curve.csv", {"pairs"}, {"answer", "agent"}),
         ("work/notebooks/01_data.ipynb", set(), {"pairs", "answer", "agent"}),
     ],
 )

@@ -117,14 +117,16 @@ def _contents(path: Path) -> dict[Path, bytes]:
     return digests
 
 
-def _differs(out: Path, before: Path, after: Path) -> bool:
-    return _contents(before / out) != _contents(after / out)
+def _differing(out: Path, before: Path, after: Path) -> list[Path]:
+    """Return the files of an output that differ, or that only one side has."""
+    changed = _contents(before / out).items() ^ _contents(after / out).items()
+    return sorted({out / file for file, _ in changed})
 
 
 def kinds_changed_by_text(stages: Mapping[str, Stage], before: Path, after: Path) -> set[str]:
     """Return the kinds of stage that write, or come after, a text output that differs."""
     outs = [out for name in TEXT_STAGES for out in stages[name].outs if out.suffix != ".ipynb"]
-    changed = [out for out in outs if _differs(out, before, after)]
+    changed = [file for out in outs for file in _differing(out, before, after)]
     # The later text stages are compared themselves, so a difference is not traced through them.
     later = {name: stage for name, stage in stages.items() if name not in TEXT_STAGES}
     parents = parents_of(later | {"": Stage("", [], [], changed)})
@@ -132,7 +134,8 @@ def kinds_changed_by_text(stages: Mapping[str, Stage], before: Path, after: Path
     for name in needed_for([], later):
         if parents[name] & reached:
             reached.add(name)
-    reached |= {name for name in TEXT_STAGES if set(stages[name].runs) & set(changed)}
+    folders = {folder for file in changed for folder in file.parents}
+    reached |= {name for name in TEXT_STAGES if folders.intersection(stages[name].runs)}
     return {kind_of(name) for name in reached - {""} if stages[name].runs}
 
 
@@ -141,7 +144,7 @@ def kinds_changed_in_trial(stages: Mapping[str, Stage], before: Path, after: Pat
     return {
         kind_of(name)
         for name, stage in stages.items()
-        if any(_differs(out, before, after) for out in stage.runs)
+        if any(_differing(out, before, after) for out in stage.runs)
     }
 
 
