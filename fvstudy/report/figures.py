@@ -151,7 +151,7 @@ def learning_curves(curves: Mapping[str, tuple[pd.DataFrame, str]]) -> Figure:
 
     Each title has curves whose rows name their `system`, and the name of their dev score.
     """
-    figure, panels = panel_grid(2 * len(curves), 2.5, len(curves))
+    figure, panels = panel_grid(2 * len(curves), 2.8, len(curves))
     for top, bottom, (title, (curve, score)) in zip(
         panels, panels[len(curves) :], curves.items(), strict=False
     ):
@@ -163,7 +163,9 @@ def learning_curves(curves: Mapping[str, tuple[pd.DataFrame, str]]) -> Figure:
             )  # fmt: skip
         top.set(title=title, ylabel=score)
         bottom.set(ylabel="training loss")
-        bottom.legend(title=None, frameon=False, fontsize="small")
+        bottom.legend(
+            frameon=False, fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.3), ncols=2
+        )
     return figure
 
 

@@ -41,7 +41,9 @@ def stopping_table(evidence: Results) -> ScoreTable | None:
     if not cells:
         return None
     data = ", ".join(f"{name} {size:,}" for name, size in sizes.items())
-    note = f"Test claims: {data}. Seeds: {', '.join(repaired.seeds())}."
+    note = (
+        f"Test claims: {data}. Seeds: {', '.join(repaired.seeds())}. The rule is each test's best."
+    )
     table = pd.DataFrame(cells).rename_axis("system")
     return ScoreTable("The DQN under each stopping rule", table, note, behind_note(*shown))
 
