@@ -50,7 +50,11 @@ def test_the_committed_runs_give_the_committed_scores_and_name_those_behind(clon
     assert f"<li><code>{commit}</code>: baselines</li>" in appendix
     tables = re.findall(r'(?s)<section class="table">.*?</section>', appendix)
     marked = [table for table in tables if f"(commit {commit})" in table]
-    assert marked == [table for table in tables if ">oracle<" in table and "fever-subset" in table]
+    assert marked == [
+        table
+        for table in tables
+        if (">oracle<" in table and "fever-subset" in table) or "best fixed rule" in table
+    ]
     assert len(tables) > len(marked) > 0
     shell(clone, "git restore .")
 

@@ -61,7 +61,7 @@ def study_with_notebook(folder, name, code):
     notebook = nbformat.read(folder / "notebooks/01_data.ipynb", 4)
     for path in list(folder.glob("notebooks/**/*.ipynb")):
         path.unlink()
-    names = '"T", "A", "oa-ner", "oa-ner+ss", "figer"'  # those that the settings expect
+    names = '"T", "A", "T-A+stop-rule", "oa-ner", "oa-ner+ss", "figer"'  # as in the settings
     defining = dict.fromkeys(("14_dqn", "25_delexicalize", "26_teacher_student"), names)
     for stem, source in (defining | {name: code}).items():
         notebook.cells = [
