@@ -59,7 +59,12 @@ def stale_after(root, stages):
         # These two run `classify` as a user does, and it reads evidence that is HTML or Markdown.
         ("fvstudy/files/markup.py", '"script", ', "", {"kept", "untrained"}),
         ("fvstudy/files/word.py", "import mammoth", "import mammoth, zlib as mammoth", set()),
-        ("fvstudy/dqn/agent.py", "updates += 1", "updates += 2", {"dqn", "dqn_elsewhere"}),
+        (
+            "fvstudy/dqn/agent.py",
+            "updates += 1",
+            "updates += 2",
+            {"dqn", "dqn_authors", "dqn_elsewhere"},
+        ),
         ("fvstudy/models/hub.py", 'BASE_NLI = "', 'BASE_NLI = "x', {"mix", "kept", "untrained"}),
         (
             "fvstudy/distill/masking.py",

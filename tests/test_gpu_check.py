@@ -35,6 +35,7 @@ def test_the_steps_of_a_profile_follow_from_its_budgets_and_its_grid():
     assert steps["classifier", bert] == 24 * 3_000_000 / 16
     with_teacher = steps["classifier and sweep, with a teacher", bert]
     assert with_teacher == (8 * 3_000_000 + 6 * 300_000) / 16
+    assert ("agent", "T-A+stop-rule") not in steps
     assert steps["agent", "T-A"] == 3 * 30 * 5 * 1137
 
 

@@ -283,7 +283,7 @@ def test_an_idea_that_no_cell_defines_is_refused(tmp_path, section, entry, noteb
     study_with_notebook(tmp_path, notebook, '"T", "A", "other"')
     study = Study(tmp_path / "params.yaml")
     values = Settings.read(study.settings_path).model_dump()
-    values["grid"][section] = entry
+    values["grid"] |= {"agents": ["T-A"], section: entry}
     with pytest.raises(StudyError, match=re.escape(f'{notebook}.ipynb defines no "{name}"')):
         check_names(study, Settings.model_validate(values))
     change(tmp_path / f"notebooks/{notebook}.ipynb", "other", name)

@@ -101,7 +101,7 @@ def test_the_readme_names_only_what_a_study_has_and_a_users_own_stays(study, tmp
 @pytest.mark.slow
 def test_explore_runs_before_anything_else_has_and_says_what_to_run(study):
     shown = as_in_jupyterlab(study / "notebooks/explore.ipynb")
-    assert re.findall("`fvstudy run (.+?)`", shown)[:3] == ["agent", "baselines", "rivals"]
+    assert re.findall("`fvstudy run (.+?)`", shown)[:3] == ["agent@T-A-0", "baselines", "rivals"]
 
 
 def test_a_former_setting_leaves_the_file_and_nothing_else_does(study):

@@ -192,7 +192,7 @@ def test_check_runs_after_what_it_needs_and_before_all_else(tmp_path):
 
 
 def test_the_longest_chains_start_first():
-    stages = read_stages(Study(ROOT / "params.yaml"))
+    stages = read_stages(Study(ROOT / "profiles/cpu/params.yaml"))
     assert set(LENGTHS) <= set(map(kind_of, stages))
     place = longest_first(stages, needed_for([], stages)).index
     assert place("finetune") < place("dqn@T-A-0") < place("classifier@lex-fever-0")

@@ -249,7 +249,7 @@ def test_exported_sets_come_back_as_a_system_and_rerun_only_its_stage(
     yaml.dump(settings, study / "params.yaml")
     monkeypatch.chdir(study)
     assert main(["export", "--eval", "nothing", "-o", "out.csv"]) == 1
-    assert "its claims are test, dev, multi, scifact-claims" in capsys.readouterr().err
+    assert "its claims are test, dev, multi, compound" in capsys.readouterr().err
     assert main(["export", "--eval", "notes", "-o", "mine/claims/test.csv"]) == 1
     assert "is one of the inputs" in capsys.readouterr().err
 

@@ -314,7 +314,10 @@ def test_a_leftover_folder_is_not_scored(study):
     shutil.copytree(study / "runs/agent/T-A-0", leftover := study / "runs/agent/T-T-9")
     found = stored_runs(Study(study / "params.yaml"))
     shutil.rmtree(leftover)
-    assert [name for name in found if name.startswith("agent/")] == ["agent/T-A-0"]
+    assert [name for name in found if name.startswith("agent/")] == [
+        "agent/T-A-0",
+        "agent/T-A+stop-rule-0",
+    ]
 
 
 def run_examples(heading):

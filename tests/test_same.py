@@ -57,7 +57,7 @@ def test_a_run_differs_by_its_results_and_not_by_its_provenance_or_description(s
 @pytest.mark.parametrize(
     ("output", "behind", "current"),
     [
-        ("work/cases/finetune.parquet", {"finetune", "agent", "selector"}, {"retrieve", "answer"}),
+        ("work/cases/finetune.parquet", {"finetune", "agent"}, {"retrieve", "selector", "answer"}),
         ("work/pairs/plain/fnc-train.parquet", {"answer", "rivals"}, {"agent", "mix"}),
         ("work/cases/authors.parquet", {"agent_authors"}, {"finetune", "agent", "selector"}),
         ("runs/gold/pairs/curve.csv", {"pairs"}, {"answer", "agent"}),

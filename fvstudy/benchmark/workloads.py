@@ -158,6 +158,8 @@ def workloads(settings: Settings) -> Iterator[Workload]:
     yield Workload("encode", encoder, (encoder, tokens), ceil(pairs / PAIRS_A_STEP), encoding)
     updates = agent.epochs * agent.max_evidence * ceil(claims / agent.claims_per_rollout)
     for name in grid.agents:
+        if name == "T-A+stop-rule":  # its network is small, whatever the profile's sizes
+            continue
         training = partial(_train_agent, settings, name)
         update = name, encoder, agent.model_dump_json(exclude=LENGTH_OF_TRAINING)
         yield Workload("agent", name, update, updates * len(grid.agent_seeds), training)

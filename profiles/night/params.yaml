@@ -310,7 +310,7 @@ slurm:
   options: {}
 
 grid:
-  agents: [T-A, T-T, BiLSTM-A, BiLSTM-T]
+  agents: [T-A, T-T, BiLSTM-A, BiLSTM-T, T-A+stop-rule]
   agent_seeds: [0]
   authors_seeds: []
   encoded: [train, dev, test, multi]
@@ -320,7 +320,7 @@ grid:
   published_sets: []
   constructed_sets: []
   agent_sets: []
-  agent_ideas: []
+  agent_ideas: [T-A+stop-rule]
   agents_elsewhere: []
   verifier_sets: []
   schemes: [oa-ner, oa-ner+ss, figer]
