@@ -123,8 +123,8 @@ def versioned_folder(target: Path, kind: str, **details: Any) -> Iterator[Path]:
 def check_replaceable(folder: Path, kind: str) -> None:
     """Refuse to save over a folder that holds anything but an earlier model of this `kind`."""
     if (folder / MANIFEST).is_file() and load_json(folder / MANIFEST).get("kind") == kind:
-        return
-    if folder.is_file() or any(folder.glob("*")):
+        read_manifest(folder, kind)  # which refuses one that a newer release saved
+    elif folder.is_file() or any(folder.glob("*")):
         raise StudyError(f"{folder} holds other files, which would be lost; give a new folder")
 
 

@@ -144,6 +144,12 @@ def test_a_saved_agent_answers_alike_and_overwrites_only_an_agent(agent, tmp_pat
         agent.save(tmp_path)
     with pytest.raises(StudyError, match="is not a saved agent"):
         dqn.load(tmp_path)
+    manifest = tmp_path / "agent/fvstudy.json"
+    newer = manifest.read_text().replace('"format_version": 2', '"format_version": 99')
+    manifest.write_text(newer)
+    with pytest.raises(StudyError, match="format"):
+        agent.save(tmp_path / "agent")
+    assert manifest.read_text() == newer
 
 
 def test_an_agent_with_a_step_of_its_own_loads_only_with_that_step(tmp_path):

@@ -222,8 +222,8 @@ def by_algorithm_4(
 def fit_thresholds_to(found: Margins, score: Callable[[np.ndarray], float]) -> Thresholds:
     """Return the thresholds with the highest `score`, for a set that label accuracy does not score.
 
-    `score` gets a mask of the claims that are given T or F, and not NEI. The candidates, their
-    order and the ties are those of Algorithm 4.
+    `score` gets a mask of the claims that are given T or F, and not NEI. As in Algorithm 4,
+    alpha_N is chosen first, each threshold lies midway between margins, and ties take the largest.
     """
     alphas = np.array([-np.inf, -np.inf, np.inf])  # at first, no claim is NEI
 
