@@ -220,6 +220,22 @@ classifier:
   evaluations: 4
   supervised_weight: 0.0875
 
+variants:
+  unbalanced:
+    name: null
+    model: cross-encoder/ms-marco-MiniLM-L6-v2
+    max_tokens: 128
+    examples: 128
+    batch_size: 16
+    learning_rate: 1.0e-4
+    warmup: 0.1
+    weight_decay: 0.01
+    dropout: 0.0
+    evaluations: 2
+    supervised_weight: 0.0875
+    balanced: false
+    every_test_set: false
+
 sweep:
   scheme: figer
   examples: 64
@@ -334,6 +350,8 @@ grid:
   budgets:
     lex-fever-0-384: {method: lex, text: plain, source: fever, seed: 0, examples: 384}
     ts-figer-fever-0-384: {method: ts, text: figer, source: fever, seed: 0, examples: 384}
+  variants:
+    lex-fever-0-unbalanced: {method: lex, text: plain, source: fever, seed: 0, variant: unbalanced, target: fnc}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}

@@ -32,6 +32,7 @@ Record = TypeVar("Record")
 Role = Literal["baseline", "paper", "ours", "ablation", "custom", "outside"]
 # By (system, evaluation set), or by those and one of the tables below.
 Tables = Mapping[tuple[str, ...], Sequence[Any]]
+TARGET_CHOSEN = "/target-chosen"  # a suffix: a classifier's checkpoint that is best on the target
 KEYS = ("system", "eval", "table")
 FILE = "predictions.parquet"
 # Runs are kept in git. Their systems repeat long stretches, which a dictionary would hide.

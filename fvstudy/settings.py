@@ -41,6 +41,7 @@ from fvstudy.distill.settings import (
     Scheme,
     SupersenseSettings,
     TyperSettings,
+    VariantSettings,
     system_name,
 )
 from fvstudy.dqn.settings import AgentName, AgentSettings, BeamSettings, FinetuneSettings
@@ -85,18 +86,21 @@ def _parsed(path: Path, content: bytes) -> Any:
     return YAML(typ="safe", pure=True).load(stream)
 
 
-def read_section(section: type[SectionType], path: Path) -> SectionType:
-    """Read and check one section of a params.yaml."""
+def read_section(section: type[SectionType], path: Path, entry: str | None = None) -> SectionType:
+    """Read and check one section of a params.yaml, or one `entry` of a section that has several."""
     try:
         values = deepcopy(_parsed(path, path.read_bytes()))
     except (OSError, YAMLError) as error:
         raise StudyError(f"{path}: cannot read the settings: {error}") from None
     if not isinstance(values, dict):
         raise StudyError(f"{path}: expected settings, as lines of `name: value`")
+    keys = [key for key in (section.key, entry) if key]
+    for key in keys:
+        values = values.get(key, {})
     try:
-        return section.model_validate(values.get(section.key, {}) if section.key else values)
+        return section.model_validate(values)
     except ValidationError as error:
-        faults = [describe_fault(fault, section.key) for fault in error.errors()]
+        faults = [describe_fault(fault, ".".join(keys)) for fault in error.errors()]
         raise StudyError("\n".join(f"{path}: {fault}" for fault in faults)) from None
 
 
@@ -403,7 +407,7 @@ class MorePairsSettings(Section):
     """The larger training sets, for the classifiers that are trained on more examples."""
 
     key = "more_pairs"
-    train: Count = 25600  # from each source of grid.budgets
+    train: Count = 25600  # from each source of grid.budgets and grid.variants
     scheme: PaperScheme = "figer"
 
 
@@ -477,6 +481,18 @@ class BudgetRun(ClassifierRun):
         return f"{super().name}-{self.examples}"
 
 
+class VariantRun(ClassifierRun):
+    """A training with the settings of a variant, whose checkpoints are also scored on a target."""
+
+    variant: str  # a key of `variants`
+    target: Domain
+
+    @property
+    def name(self) -> str:
+        """The run's name, which ends in its variant."""
+        return f"{super().name}-{self.variant}"
+
+
 class GridSettings(Section):
     """The runs that the pipeline makes: which systems, on which data, with which seeds."""
 
@@ -497,7 +513,8 @@ class GridSettings(Section):
     schemes: list[Scheme] = Field(min_length=1)
     classifiers: dict[str, ClassifierRun] = Field(min_length=1)
     budgets: dict[str, BudgetRun] = Field(default={})  # classifiers, each trained for longer
-    budget_sources: list[Domain] = Field([])  # those of `budgets`; dvc.yaml cannot derive them
+    variants: dict[str, VariantRun] = Field(default={})  # classifiers with settings of their own
+    budget_sources: list[Domain] = Field([])  # those of both; dvc.yaml cannot derive them
     sweep_sources: list[Domain] = Field([])
     sweep_weights: list[Count | Positive] = Field([])  # 3 stays 3, as DVC names its stage
     selected: list[str] = Field([])
@@ -507,9 +524,19 @@ class GridSettings(Section):
     untrained: list[Literal["pretrained", "default"]] = Field([])
 
     @property
+    def on_more_pairs(self) -> dict[str, ClassifierRun]:
+        """The runs that train on the larger sets of pairs, by name."""
+        return {**self.budgets, **self.variants}
+
+    @property
+    def classifier_runs(self) -> dict[str, ClassifierRun]:
+        """Every run of the paper's classifiers that is tested, by name."""
+        return self.classifiers | self.on_more_pairs
+
+    @property
     def sources(self) -> list[str]:
         """The domains that some run trains on."""
-        named = [run.source for run in (*self.classifiers.values(), *self.budgets.values())]
+        named = [run.source for run in self.classifier_runs.values()]
         named += [SelectedRun.parse(name).source for name in self.selected]
         return list(dict.fromkeys([*named, *self.sweep_sources]))
 
@@ -527,7 +554,7 @@ class GridSettings(Section):
 
     @model_validator(mode="after")
     def _runs_are_consistent(self) -> Self:
-        for name, run in (*self.classifiers.items(), *self.budgets.items()):
+        for name, run in (*self.classifiers.items(), *self.budgets.items(), *self.variants.items()):
             if run.method in METHODS and (run.method == "lex") != (run.text == PLAIN):
                 needed = "the text plain" if run.method == "lex" else "a masking scheme"
                 raise ValueError(f'{name} needs {needed}, not "{run.text}"')
@@ -568,6 +595,7 @@ class Settings(Place):
     typer: TyperSettings = TyperSettings()
     probe: ProbeSettings = ProbeSettings()
     classifier: ClassifierSettings
+    variants: dict[Annotated[str, Field(pattern="^[a-z][a-z0-9_-]*$")], VariantSettings] = Field({})
     sweep: SweepSettings = SweepSettings()
     more_pairs: MorePairsSettings = MorePairsSettings()
     zero_shot: ZeroShotSettings = ZeroShotSettings()
@@ -588,7 +616,7 @@ class Settings(Place):
         grid = self.grid
         read = [run.text for run in grid.classifiers.values() if run.text != PLAIN]
         read += [self.sweep.scheme] if grid.sweep_sources and grid.sweep_weights else []
-        read += [self.more_pairs.scheme] if grid.budgets else []
+        read += [self.more_pairs.scheme] if grid.on_more_pairs else []
         elsewhere = {*grid.agents, *grid.verifiers}.intersection(grid.elsewhere)
         ideas = [agent for agent in grid.agents if AgentName.parse(agent).idea]
         agent_sets = list[str](grid.claim_sets) if "T-A" in elsewhere else []
@@ -596,7 +624,9 @@ class Settings(Place):
         return {
             "schemes": list(dict.fromkeys([*grid.schemes, *read])),
             "students": [run for run in grid.selected if SelectedRun.parse(run).method == "ts"],
-            "budget_sources": list(dict.fromkeys(run.source for run in grid.budgets.values())),
+            "budget_sources": list(
+                dict.fromkeys(run.source for run in grid.on_more_pairs.values())
+            ),
             "mixes": [run for run in grid.kept if run == MIX],
             "encoded": ENCODED + ["authors"] * bool(grid.authors_seeds),
             "published_sets": published,
@@ -636,9 +666,21 @@ class Settings(Place):
     @model_validator(mode="after")
     def _budgets_have_their_pairs(self) -> Self:
         scheme = self.more_pairs.scheme
-        for name, run in self.grid.budgets.items():
+        for name, run in self.grid.on_more_pairs.items():
             if run.text not in (PLAIN, scheme):
                 raise ValueError(f"{name} reads {run.text}, but more_pairs.scheme is {scheme}")
+        return self
+
+    @model_validator(mode="after")
+    def _variants_are_defined(self) -> Self:
+        for name, run in self.grid.variants.items():
+            if run.variant not in self.variants:
+                raise ValueError(f'{name} needs the settings of "{run.variant}" under variants')
+            if run.target not in (others := [d for d in self.own.domains if d != run.source]):
+                raise ValueError(f"the target of {name} must be one of {', '.join(others)}")
+        names = [variant.name or key for key, variant in self.variants.items()]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f'two variants are named "{twice[0]}"; rename one')
         return self
 
     @model_validator(mode="after")

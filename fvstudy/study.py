@@ -89,9 +89,9 @@ class Study:
         self._custom_read: dict[str, Any] = {}
         self._runtime: Runtime | None = None
 
-    def settings(self, section: type[SectionType]) -> SectionType:
-        """Read and check one section of the settings, and record it for the run's provenance."""
-        values = read_section(section, self.settings_path)
+    def settings(self, section: type[SectionType], entry: str | None = None) -> SectionType:
+        """Read and check a section, or one `entry` of it, and record it for the provenance."""
+        values = read_section(section, self.settings_path, entry)
         self._sections_read.append(values)
         return values
 

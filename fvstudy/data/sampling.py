@@ -1,7 +1,7 @@
 """Seeded draws of examples, and the topics by which pairs are split and resampled."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -30,16 +30,24 @@ def balanced_subset(labels: Sequence[Hashable], count: int | None, seed: int) ->
     return sorted(index for _, index in by_turn[:count])
 
 
-def balanced_stream(labels: Sequence[Hashable], count: int, seed: int) -> list[int]:
-    """Return `count` shuffled indices, with equally many from each class.
+def stream_in_mix(
+    labels: Sequence[Item], count: int, seed: int, mix: Mapping[Item, int]
+) -> list[int]:
+    """Return `count` shuffled indices, from each class in proportion to its count in `mix`.
 
     A class's members repeat only after all of them have been used.
     """
     rng = np.random.default_rng(seed)
     classes = _shuffled_classes(labels, rng)
-    each = -(-count // len(classes))
-    stream = np.concatenate([np.resize(group, each) for group in classes])
+    parts = [mix[labels[group[0]]] for group in classes]
+    sizes = [-(-count * part // sum(parts)) for part in parts]
+    stream = np.concatenate(list(map(np.resize, classes, sizes)))
     return rng.permutation(stream)[:count].tolist()
+
+
+def balanced_stream(labels: Sequence[Hashable], count: int, seed: int) -> list[int]:
+    """Return `count` shuffled indices, with equally many from each class."""
+    return stream_in_mix(labels, count, seed, dict.fromkeys(labels, 1))
 
 
 def cycle(items: Sequence[Item], count: int, rng: np.random.Generator) -> list[Item]:

@@ -6,7 +6,7 @@ for training. For other names, give `columns={"claim": "hypothesis", "evidence":
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -44,7 +44,7 @@ from fvstudy.models.classifier import TextClassifier
 from fvstudy.models.hub import check_encoder, most_tokens
 from fvstudy.models.pretrained import user_runtime
 from fvstudy.models.runtime import Runtime
-from fvstudy.models.training import Curve
+from fvstudy.models.training import Curve, SecondChoice, copy_weights
 from fvstudy.storage import (
     MANIFEST,
     check_replaceable,
@@ -146,7 +146,7 @@ class Student:
     """A trained classifier that masks its input as its training text was masked.
 
     `labels` are as the training rows had them, in the order of the columns of `probabilities`.
-    `curve` and `teacher` come from `train`, and are not saved.
+    `curve`, `teacher` and `target_chosen` come from `train`, and are not saved.
     """
 
     classifier: TextClassifier
@@ -156,6 +156,7 @@ class Student:
     origin: ClassifierSettings | Path  # its training's settings, or the folder that it came from
     curve: Curve = field(default_factory=list)
     teacher: TextClassifier | None = None
+    target_chosen: "Student | None" = None  # the checkpoint with the best `target_score`
 
     def __repr__(self) -> str:
         """Describe the student by its scheme and its labels."""
@@ -261,6 +262,7 @@ def train(
     after_update: AfterUpdate | None = None,
     sample: Sample = balanced_stream,
     dev_score: DevScore = dev_macro_f1,
+    target_score: Callable[[TextClassifier], float] | None = None,
     runtime: Runtime | None = None,
     checkpoint: str | Path | None = None,
     **settings: Any,
@@ -279,6 +281,7 @@ def train(
       after_update(student, teacher, step)  gets the two models after each update of the weights
       sample(labels, examples, seed)        returns the positions of the rows to train on
       dev_score(student, dev)               chooses the checkpoint
+      target_score(student)                 chooses a second one, the result's `target_chosen`
     """
     if method not in METHODS:
         raise StudyError(f'method "{method}" is not one of {", ".join(METHODS)}')
@@ -309,12 +312,17 @@ def train(
         loss = loss or partial(distillation_loss, weight=chosen.supervised_weight)
         teacher = Teacher(start(PLAIN), originals, loss)
     path = Path(checkpoint) if checkpoint else None
-    curve = train_classifier(
-        student, pairs, dev_pairs, chosen, seed, teacher, path, sample, dev_score, after_update
-    )
-    return Student(
-        student, list(names), masking, rows.columns, chosen, curve, teacher and teacher.model
-    )
+    second = None
+    if target_score:
+        scored = partial(target_score, student)
+        second = SecondChoice("target_score", scored, student, copy_weights(student))
+    steps = sample, dev_score, after_update, second
+    curve = train_classifier(student, pairs, dev_pairs, chosen, seed, teacher, path, *steps)
+    trained, other = Student(student, list(names), masking, rows.columns, chosen, curve), None
+    if second:
+        other = replace(trained, classifier=start(scheme).eval())
+        other.classifier.load_state_dict(second.best)
+    return replace(trained, teacher=teacher and teacher.model, target_chosen=other)
 
 
 def _checked_settings(given: dict[str, Any]) -> tuple[ClassifierSettings, dict[str, Any]]:

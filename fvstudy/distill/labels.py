@@ -40,38 +40,50 @@ def gold_labels(pairs: Sequence[Pair], domain: Labels) -> list[str]:
     return [in_domain(pair.label, domain) for pair in pairs]
 
 
-def label_probabilities(probabilities: np.ndarray, domain: Labels) -> np.ndarray:
+def label_probabilities(
+    probabilities: np.ndarray, domain: Labels, balanced: bool = True
+) -> np.ndarray:
     """Convert probabilities [pairs, stances] to [pairs, the domain's labels].
 
-    A label gets the mean of its stances, and each row is normalised. Training balances the four
-    stances, so their sum would give NOT ENOUGH INFO twice the prior of the other labels.
+    A label gets the sum of its stances. But if training `balanced` the four stances, that would
+    give NOT ENOUGH INFO twice the prior of the other labels, so each gets the mean, normalised.
     """
     labels = labels_of(domain)
     if NOT_SUPPORTED in labels:
-        return label_probabilities(probabilities, LABELS) @ [[1, 0], [0, 1], [0, 1]]
+        return label_probabilities(probabilities, LABELS, balanced) @ [[1, 0], [0, 1], [0, 1]]
     belongs = np.array([[in_domain(s, domain) == label for label in labels] for s in STANCES])
-    means = probabilities @ (belongs / belongs.sum(0)) + np.finfo(np.float32).tiny
-    return means / means.sum(1, keepdims=True)
+    weights = belongs / (belongs.sum(0) if balanced else 1)
+    pooled = probabilities @ weights + np.finfo(np.float32).tiny
+    return pooled / pooled.sum(1, keepdims=True)
 
 
-def likeliest(probabilities: np.ndarray, domain: Labels) -> list[str]:
+def likeliest(probabilities: np.ndarray, domain: Labels, balanced: bool = True) -> list[str]:
     """Return each pair's most probable label in a domain, from probabilities [pairs, stances].
 
     A tie goes to the last label, which claims the least.
     """
     labels = labels_of(domain)[::-1]
     if NOT_SUPPORTED in labels:  # as a user would read an answer in three labels
-        return [y if y in labels else NOT_SUPPORTED for y in likeliest(probabilities, LABELS)]
-    return [labels[i] for i in label_probabilities(probabilities, domain)[:, ::-1].argmax(1)]
+        answers = likeliest(probabilities, LABELS, balanced)
+        return [answer if answer in labels else NOT_SUPPORTED for answer in answers]
+    pooled = label_probabilities(probabilities, domain, balanced)
+    return [labels[i] for i in pooled[:, ::-1].argmax(1)]
+
+
+def accuracy(
+    pairs: Sequence[Pair], probabilities: np.ndarray, domain: Labels, balanced: bool = True
+) -> float:
+    """Return the accuracy of probabilities [pairs, stances] in a domain, by the pairs' weights."""
+    is_right = np.equal(likeliest(probabilities, domain, balanced), gold_labels(pairs, domain))
+    return float(np.average(is_right, weights=[pair.weight for pair in pairs]))
 
 
 def decide(
-    pairs: Sequence[Pair], probabilities: np.ndarray, domain: Labels
+    pairs: Sequence[Pair], probabilities: np.ndarray, domain: Labels, balanced: bool = True
 ) -> list[PairPrediction]:
     """Turn probabilities [pairs, stances] into predictions in a domain's labels."""
-    rows = zip(
-        likeliest(probabilities, domain), label_probabilities(probabilities, domain), strict=True
-    )
+    given = probabilities, domain, balanced
+    rows = zip(likeliest(*given), label_probabilities(*given), strict=True)
     return [
         PairPrediction(pair.id, label, by_label(labels_of(domain), row))
         for pair, (label, row) in zip(pairs, rows, strict=True)
@@ -83,6 +95,7 @@ def predict_sets(
     sets: Mapping[str, Sequence[Pair]],
     labels: Mapping[str, Sequence[str]] = DOMAIN_LABELS,
     suffix: str = "-test",
+    balanced: bool = True,
 ) -> dict[str, list[PairPrediction]]:
     """Predict every set whose name ends in `suffix`, and return the predictions by domain.
 
@@ -92,6 +105,6 @@ def predict_sets(
     found = probabilities_of([pair for pairs in tests.values() for pair in pairs])
     parts = np.split(found, np.cumsum([len(pairs) for pairs in tests.values()]))
     return {
-        domain: decide(pairs, part, labels[domain])
+        domain: decide(pairs, part, labels[domain], balanced)
         for (domain, pairs), part in zip(tests.items(), parts, strict=False)
     }

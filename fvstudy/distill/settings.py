@@ -73,6 +73,16 @@ class ClassifierSettings(TrainingSettings):
     supervised_weight: Positive = 0.0875  # of the cross-entropies, against the consistency loss
 
 
+class VariantSettings(ClassifierSettings):
+    """Settings that some classifiers take in place of `classifier`, such as another encoder's."""
+
+    key = "variants"
+    # It follows the system's name, as in `lex/bert-base`. By default it is the variant's key.
+    name: Annotated[str, Field(pattern="^[a-z][a-z0-9_.-]*$")] | None = None
+    balanced: bool = True  # false draws the stances in the proportions of the training split
+    every_test_set: bool = True  # false answers only the source's and the target's
+
+
 class TrainOptions(ClassifierSettings, MaskSettings):
     """The settings that `distill.train` takes by keyword. The defaults suit a CPU."""
 

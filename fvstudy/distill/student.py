@@ -23,7 +23,7 @@ from fvstudy.distill.settings import PLAIN
 from fvstudy.models.classifier import TextClassifier, are_nli, finetune_classifiers
 from fvstudy.models.runtime import Runtime
 from fvstudy.models.settings import ScheduleSettings, TrainingSettings
-from fvstudy.models.training import Curve
+from fvstudy.models.training import Curve, SecondChoice
 from fvstudy.scoring.labels import score_confusion, tally_labels
 
 STANCE_CLASSIFIER = "stance classifier"
@@ -127,6 +127,7 @@ def train_classifier(
     sample: Sample = balanced_stream,
     dev_score: DevScore = dev_macro_f1,
     after_update: AfterUpdate | None = None,
+    second: SecondChoice | None = None,
 ) -> Curve:
     """Fine-tune a classifier, with or without a teacher, and return the learning curve.
 
@@ -149,4 +150,5 @@ def train_classifier(
         loss=teacher.loss if teacher else cross_entropy,
         order=sample([pair.label for pair in pairs], settings.examples, seed),
         after_update=after_update and partial(after_update, student, teacher and teacher.model),
+        second=second,
     )

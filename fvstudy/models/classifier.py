@@ -16,7 +16,7 @@ from fvstudy.models.pretrained import batches_by_length, load_pretrained, set_he
 from fvstudy.models.runtime import Runtime, seed_torch
 from fvstudy.models.settings import ScheduleSettings, Section, TrainingSettings
 from fvstudy.models.shortcuts import take_shortcuts
-from fvstudy.models.training import Curve, TrainableRows, finetune, plan_batches
+from fvstudy.models.training import Curve, SecondChoice, TrainableRows, finetune, plan_batches
 from fvstudy.progress import progress
 from fvstudy.storage import read_manifest, versioned_folder
 
@@ -216,6 +216,7 @@ def finetune_classifiers(
     order: Sequence[int] | None = None,
     sorted_together: int = 8,
     after_update: Callable[[int], None] | None = None,
+    second: SecondChoice | None = None,
 ) -> Curve:
     """Fine-tune classifiers together, each on its own texts, and return the learning curve.
 
@@ -237,5 +238,6 @@ def finetune_classifiers(
     batches = plan_batches(order, lengths, settings.batch_size, seed, sorted_together)
     runtime = learners[0][0].runtime
     return finetune(
-        models, runtime, batches, loss_of, dev_score, settings, seed, checkpoint_path, after_update
-    )
+        models, runtime, batches, loss_of, dev_score, settings, seed, checkpoint_path, after_update,
+        second,
+    )  # fmt: skip

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -34,9 +34,20 @@ def copy_weights(model: nn.Module) -> Weights:
     return {name: value.detach().to("cpu", copy=True) for name, value in model.state_dict().items()}
 
 
-def keep_if_best(model: nn.Module, best: Weights, score: float, curve: Curve) -> None:
-    """Copy the weights to `best` unless the `curve` so far has a higher dev score."""
-    if all(score >= point["dev_score"] for point in curve):
+class SecondChoice(NamedTuple):
+    """A second way to choose a checkpoint, which has no effect on training or on the first."""
+
+    column: str  # of its scores in the learning curve
+    score: Callable[[], float]
+    model: nn.Module  # the model that it scores
+    best: Weights  # a copy of that model's weights, which training replaces by the chosen ones
+
+
+def keep_if_best(
+    model: nn.Module, best: Weights, score: float, curve: Curve, column: str = "dev_score"
+) -> None:
+    """Copy the weights to `best` unless the `curve` so far has a higher score in `column`."""
+    if all(score >= point[column] for point in curve):
         best.update(copy_weights(model))
         check_finite(all(weight.isfinite().all() for weight in best.values()))
 
@@ -173,6 +184,7 @@ def finetune(
     seed: int,
     checkpoint_path: Path | None = None,
     after_update: Callable[[int], None] | None = None,
+    second: SecondChoice | None = None,
 ) -> Curve:
     """Fine-tune a model with AdamW, keep its best weights on dev, and return the learning curve.
 
@@ -184,9 +196,8 @@ def finetune(
     scored_after = set(np.ceil(np.linspace(0, steps, settings.evaluations + 1)[1:]).astype(int))
     optimizer = torch.optim.AdamW(trained, weight_decay=settings.weight_decay, fused=True)
     best, running = copy_weights(model), torch.zeros(2)  # loss summed, and steps, since dev
-    checkpoint = Checkpoint(
-        checkpoint_path, optimizer, model=model, best=best, loss={"sum": running}
-    )
+    kept = {"best": best, "loss": {"sum": running}, "second": second.best if second else {}}
+    checkpoint = Checkpoint(checkpoint_path, optimizer, model=model, **kept)
     done, curve = checkpoint.restore()
     for step in progress(range(done, steps), "train", done):
         seed_torch(seed, step)
@@ -203,7 +214,11 @@ def finetune(
             score = dev_score()
             keep_if_best(model, best, score, curve)
             seen, loss = sum(map(len, batches[: step + 1])), float(running[0] / running[1])
-            curve.append({"examples": seen, "loss": loss, "dev_score": score})
+            point = {"examples": seen, "loss": loss, "dev_score": score}
+            if second:
+                point[second.column] = score = second.score()
+                keep_if_best(second.model, second.best, score, curve, second.column)
+            curve.append(point)
             running.zero_()
         checkpoint.save_if_due(step + 1, curve, step + 1 == steps)
     model.load_state_dict(best)

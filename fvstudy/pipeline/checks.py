@@ -49,7 +49,7 @@ def check_names(study: Study, settings: Settings) -> None:
     grid = settings.grid
     variants = (AgentName.parse(agent).variant for agent in grid.agents)
     modules = [part for name in variants for part in name.split("-")]
-    methods = {run.method for run in (*grid.classifiers.values(), *grid.budgets.values())}
+    methods = {run.method for run in grid.classifier_runs.values()}
     wanted = {
         "14_dqn": ("grid.agents", [*modules, *settings.implied_grid["agent_ideas"]]),
         "25_delexicalize": ("the masking scheme", settings.implied_grid["schemes"]),
@@ -68,12 +68,14 @@ def check_resources(
     study: Study, settings: Settings, stages: Iterable[Stage], run_here: bool = True
 ) -> None:
     """Check the pretrained models and token limits of `stages`, and the device if they run here."""
-    keys = {param.partition(".")[0] for stage in stages for param in stage.params}
+    params = {param for stage in stages for param in stage.params}
+    keys = params | {param.partition(".")[0] for param in params}
     if run_here and "runtime" in keys and settings.runtime.device not in ("auto", "cpu"):
         from fvstudy.models.runtime import Runtime
 
         Runtime.choose(settings.runtime)
-    for key, section in settings:
+    variants = [(f"variants.{name}", variant) for name, variant in settings.variants.items()]
+    for key, section in (*settings, *variants):
         for setting, name in (
             section.models.items() if key in keys and isinstance(section, Section) else ()
         ):

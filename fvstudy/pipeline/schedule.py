@@ -11,7 +11,7 @@ from fvstudy.pipeline.stages import Stage, kind_of, needed_for, parents_of
 # Rough lengths, where running a model is 3 and any other stage 1. They decide only the order.
 LENGTHS = {
     **dict.fromkeys(("dqn", "dqn_authors", "finetune"), 40),
-    **dict.fromkeys(("budget", "selected", "mix", "reader", "dqn_elsewhere"), 20),
+    **dict.fromkeys(("variant", "budget", "selected", "mix", "reader", "dqn_elsewhere"), 20),
     **dict.fromkeys(("classifier", "sweep", "selector", "supersenses"), 10),
     **dict.fromkeys(("encode_elsewhere", "read_elsewhere"), 10),
 }

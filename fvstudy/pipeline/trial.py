@@ -103,6 +103,11 @@ def trial_of_every_kind(values: dict[str, Any], name: str) -> dict[str, Any]:
     scheme = values["more_pairs"]["scheme"]
     longer = {"method": "ts", "text": scheme, "seed": 0, "examples": 24}
     grid["budgets"] = {f"ts-{scheme}-{s}-0-24": longer | {"source": s} for s in SOURCES}
+    for key, variant in values.get("variants", {}).items():
+        values["variants"][key] = variant | _TWO_STEPS | {"evaluations": 2}
+    if "variants" in grid:
+        last = {run["variant"]: (key, run) for key, run in grid["variants"].items()}
+        grid["variants"] = dict(last.values())
     grid |= {"classifiers": classifiers, "budget_sources": list(SOURCES)}
     grid |= {"selected": ["lex-fnc-0", "ts-fever-0"], "students": ["ts-fever-0"]}
     return values | {"profile": name}
@@ -122,7 +127,7 @@ def make_trial(profile: str) -> str:
     grid["claim_sets"] = grid["claim_sets"][-1:]
     grid["selected"] = sorted(grid["selected"], key=lambda run: run not in grid["kept"])[:1]
     last_of_method = {run["method"]: (key, run) for key, run in grid["classifiers"].items()}
-    grid |= {"classifiers": dict(last_of_method.values()), "budgets": {}}
+    grid |= {"classifiers": dict(last_of_method.values()), "budgets": {}, "variants": {}}
     grid |= Settings.model_validate(values).implied_grid
     with replacing(folder / "params.yaml") as draft:
         YAML().dump(values, draft)

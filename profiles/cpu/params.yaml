@@ -220,6 +220,36 @@ classifier:
   evaluations: 2
   supervised_weight: 18.0
 
+variants:
+  authors-weight:
+    name: weight-0.0875
+    model: cross-encoder/ms-marco-MiniLM-L6-v2
+    max_tokens: 128
+    examples: 12800
+    batch_size: 16
+    learning_rate: 1.0e-4
+    warmup: 0.1
+    weight_decay: 0.01
+    dropout: 0.0
+    evaluations: 8
+    supervised_weight: 0.0875
+    balanced: true
+    every_test_set: true
+  bert-base:
+    name: null
+    model: google-bert/bert-base-cased
+    max_tokens: 128
+    examples: 12800
+    batch_size: 16
+    learning_rate: 3.0e-5
+    warmup: 0.1
+    weight_decay: 0.01
+    dropout: 0.1
+    evaluations: 8
+    supervised_weight: 0.0875
+    balanced: false
+    every_test_set: false
+
 sweep:
   scheme: figer
   examples: null
@@ -374,6 +404,7 @@ grid:
     lex-fnc-2-12800: {method: lex, text: plain, source: fnc, seed: 2, examples: 12800}
     delex-figer-fnc-2-12800: {method: delex, text: figer, source: fnc, seed: 2, examples: 12800}
     ts-figer-fnc-2-12800: {method: ts, text: figer, source: fnc, seed: 2, examples: 12800}
+  variants: {}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}

@@ -221,6 +221,8 @@ classifier:
   evaluations: 5
   supervised_weight: 0.0875
 
+variants: {}
+
 sweep:
   scheme: figer
   examples: 300000
@@ -333,6 +335,7 @@ grid:
   untrained: []
   budget_sources: []
   budgets: {}
+  variants: {}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}

@@ -220,6 +220,8 @@ classifier:
   evaluations: 25
   supervised_weight: 0.0875
 
+variants: {}
+
 sweep:
   scheme: figer
   examples: 300000
@@ -332,6 +334,7 @@ grid:
   untrained: [pretrained, default]
   budget_sources: []
   budgets: {}
+  variants: {}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}

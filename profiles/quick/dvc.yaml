@@ -646,6 +646,25 @@ stages:
         - work/trained/${key}: *cached
         - work/notebooks/26_teacher_student@${key}.ipynb: *cached
 
+  variant:
+    foreach: ${grid.variants}
+    do:
+      cmd: >-
+        fvstudy stage ${root}/notebooks/26_teacher_student.ipynb work/notebooks/26_teacher_student@${key}.ipynb
+        method=${item.method} text=${item.text} source=${item.source} seed=${item.seed}
+        variant=${item.variant} target=${item.target}
+      params: [runtime, "variants.${item.variant}"]
+      deps:
+        - work/code/26_teacher_student/${item.method}.txt
+        - work/more_pairs/${item.source}
+        - work/pairs/training/${item.source}-train.parquet
+        - work/pairs/${item.text}/${item.source}-dev.parquet
+        - work/pairs/${item.text}/${item.target}-dev.parquet
+      outs:
+        - work/classifier/${key}: *cached
+        - work/trained/${key}: *cached
+        - work/notebooks/26_teacher_student@${key}.ipynb: *cached
+
   rivals:
     cmd: >-
       fvstudy stage ${root}/notebooks/28_transfer_baselines.ipynb work/notebooks/28_transfer_baselines.ipynb
@@ -680,6 +699,10 @@ stages:
 
   answer_budget:
     foreach: ${grid.budgets}
+    do: *answer
+
+  answer_variant:
+    foreach: ${grid.variants}
     do: *answer
 
   # Only a student needs taggers. For a plain reader, `check` makes this folder with none in it.

@@ -220,6 +220,8 @@ classifier:
   evaluations: 1
   supervised_weight: 3.0
 
+variants: {}
+
 sweep:
   scheme: figer
   examples: 240
@@ -332,6 +334,7 @@ grid:
   untrained: []
   budget_sources: []
   budgets: {}
+  variants: {}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
