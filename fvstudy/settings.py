@@ -611,6 +611,12 @@ class Settings(Place):
     grid: GridSettings
 
     @property
+    def sections(self) -> dict[str, Section]:
+        """Each section by its key, and each variant by a key such as `variants.bert-base`."""
+        variants = {f"variants.{name}": variant for name, variant in self.variants.items()}
+        return {key: section for key, section in self if isinstance(section, Section)} | variants
+
+    @property
     def implied_grid(self) -> dict[str, list[str]]:
         """The lists that follow from the grid's runs, which dvc.yaml needs written out."""
         grid = self.grid

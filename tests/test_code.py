@@ -72,7 +72,15 @@ def stale_after(root, stages):
             "",
             # The paper's classifiers are among them, as a student can mask its own input.
             {"mask", "more_pairs", "selected", "classify", "kept", "untrained"}
-            | {"sweep", "classifier", "budget", "answer", "answer_budget"},
+            | {
+                "sweep",
+                "classifier",
+                "budget",
+                "variant",
+                "answer",
+                "answer_budget",
+                "answer_variant",
+            },
         ),
         ("notebooks/15_beam_search.ipynb", "0.003", "0.004", {"beam"}),
         ("notebooks/26_teacher_student.ipynb", '"# ', '"# The ', set()),

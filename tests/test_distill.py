@@ -141,6 +141,42 @@ def test_each_step_can_be_replaced(train):
     assert student.teacher.model.classifier.bias.tolist() == [2] * 3, "the best checkpoint's"
 
 
+class InterruptedRunError(Exception):
+    pass
+
+
+@pytest.mark.parametrize("stop_at", [None, 3])
+def test_the_target_chooses_a_second_checkpoint_also_across_a_restart(
+    train, stop_at, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("fvstudy.models.training.SECONDS_BETWEEN_SAVES", 0)
+    options = {"examples": 64, "evaluations": 4, "learning_rate": 0.01}
+    heads, on_target = {}, {1: 0.2, 2: 0.9, 3: 0.5, 4: 0.1}
+
+    def run(stop_at):
+        def note(student, teacher, step):
+            if step == stop_at:
+                raise InterruptedRunError
+            heads[step] = student.model.classifier.weight.detach().clone()
+
+        steps = {
+            "dev_score": lambda *_: max(heads),
+            "target_score": lambda _: on_target[max(heads)],
+        }
+        return train(after_update=note, checkpoint=tmp_path / "c.safetensors", **steps, **options)
+
+    if stop_at:
+        with pytest.raises(InterruptedRunError):
+            run(stop_at)
+    student = run(None)
+    assert [point["target_score"] for point in student.curve] == list(on_target.values())
+    assert torch.equal(student.target_chosen.classifier.model.classifier.weight, heads[2])
+    assert not torch.equal(heads[2], heads[4])
+    scores = iter(range(4))
+    alone = train(dev_score=lambda *_: next(scores), **options)
+    assert alone.target_chosen is None and same_weights(alone.classifier, student.classifier)
+
+
 def test_dev_rows_count_by_their_weights_only_if_asked(train):
     dev = [row | {"weight": weight} for row, weight in zip(ROWS, [1, 2, 4], strict=True)]
     # Without masking the rows read alike, so one label has a recall of 1 and the others of 0.

@@ -120,6 +120,7 @@ def test_the_settings(format_1):
     ):
         assert after["grid"].pop(name) == []
     assert after["agent"].pop("budgets") == after["grid"].pop("budgets") == {}
+    assert after.pop("variants") == after["grid"].pop("variants") == {}
     assert after["grid"].pop("elsewhere") == ["T-A", "precise"]
     assert after.pop("custom") == after["own"].pop("systems") == {}
     assert after["grid"].pop("encoded") == ["train", "dev", "test", "multi"]

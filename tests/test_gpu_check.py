@@ -39,6 +39,14 @@ def test_the_steps_of_a_profile_follow_from_its_budgets_and_its_grid():
     assert steps["agent", "T-A"] == 3 * 30 * 5 * 1137
 
 
+def test_a_variant_is_timed_with_its_own_encoder():
+    settings = Settings.read(ROOT / "params.yaml")
+    changed = settings.variants["unbalanced"].model_copy(update={"model": ROBERTA})
+    settings = settings.model_copy(update={"variants": {"unbalanced": changed}})
+    steps = {(one.stage, one.model): one.steps for one in workloads(settings)}
+    assert steps["variant unbalanced", ROBERTA] == changed.examples / changed.batch_size
+
+
 def tiny_profile(name, root, model):
     """Copy a profile into `root`, with `model` and a tiny Q-network, on the CPU."""
     values = YAML(typ="safe").load(ROOT / f"profiles/{name}/params.yaml")

@@ -109,7 +109,7 @@ def test_the_kept_classifier_needs_no_tagger_and_a_student_does(stages):
 
 def test_a_new_test_trains_nothing_again(stages):
     training = "finetune", "dqn", "selector", "reader", "classifier", "sweep", "selected", "mix"
-    training += "more_pairs", "budget"
+    training += "more_pairs", "budget", "variant"
     for name in (name for name in stages if name.partition("@")[0] in training):
         assert not any(param.startswith("public") for param in stages[name].params)
         for dep in stages[name].deps:

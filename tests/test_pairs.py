@@ -8,8 +8,8 @@ import pytest
 from fvstudy.data.fever import read_claims
 from fvstudy.data.pair_sets import read_climate, read_fnc, read_symmetric
 from fvstudy.data.records import LABELS, STANCES, Claim, Pair, Sentence, SentenceId
-from fvstudy.data.sampling import balanced_stream, balanced_subset, topics
-from fvstudy.distill.labels import decide, gold_labels
+from fvstudy.data.sampling import balanced_stream, balanced_subset, stream_in_mix, topics
+from fvstudy.distill.labels import accuracy, decide, gold_labels, label_probabilities
 from fvstudy.distill.pairs import (
     drop_shared,
     fever_pairs,
@@ -40,6 +40,14 @@ def test_a_fever_label_gets_the_mean_of_its_stances():
     for domain, labels in (("fever", [T, N]), ("fnc", [DISCUSS, UNRELATED])):
         decided = decide([pair("c", "e")] * 2, probabilities, domain)
         assert [one.predicted_label for one in decided] == labels
+
+
+def test_without_balancing_a_label_gets_the_sum_of_its_stances():
+    found = np.array([[0.4, 0.1, 0.25, 0.25]])
+    assert label_probabilities(found, "fever", balanced=False)[0] == pytest.approx([0.4, 0.1, 0.5])
+    pairs = [Pair("1", "", "", DISCUSS, "", 3.0), Pair("2", "", "", AGREE, "", 1.0)]
+    assert accuracy(pairs, found.repeat(2, 0), "fever", balanced=False) == 0.75
+    assert accuracy(pairs, found.repeat(2, 0), "fever") == 0.25
 
 
 def test_fever_pairs_keep_every_claim_and_its_label(index):
@@ -115,6 +123,13 @@ def test_balanced_draws():
     stream = balanced_stream(labels, 24, 0)
     assert Counter(labels[index] for index in stream) == dict.fromkeys("abc", 8)
     assert set(stream) == set(range(len(labels)))
+
+
+def test_a_stream_has_the_mix_that_it_is_given_and_repeats_only_when_it_must():
+    labels = ["a"] * 10 + ["b"] * 10
+    drawn = stream_in_mix(labels, 20, 0, {"a": 300, "b": 100})
+    assert Counter(labels[row] for row in drawn) == {"a": 15, "b": 5}
+    assert len(set(drawn)) == 15
 
 
 def test_a_hard_pair_has_the_best_sentences_at_its_old_length_and_a_verifiable_one_stays():

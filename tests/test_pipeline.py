@@ -67,6 +67,7 @@ def shrink(folder, tiny_model):
         "ts-figer-fnc-0": settings["grid"]["classifiers"]["ts-figer-fnc-0"]
     }
     settings["more_pairs"].update(train=60)
+    settings["variants"]["unbalanced"].update(examples=32)
     longer = {"method": "ts", "text": "figer", "source": "fever", "seed": 0, "examples": 32}
     settings["grid"]["budgets"] = {"ts-figer-fever-0-32": longer}
     add_own_data(folder, settings)
@@ -156,6 +157,17 @@ def test_a_larger_budget_trains_on_more_pairs_and_stands_apart_from_the_sweep(st
     tables = study / "reports/sample/tables"
     assert "budget-32" in (tables / "budgets-fever-to-fnc.tex").read_text()
     assert "budget-32" not in (tables / "weight-sweep-fever-dev.tex").read_text()
+
+
+def test_a_variant_answers_its_two_domains_and_its_target_chosen_checkpoint_the_target(study):
+    results = Results.read(study / "reports/sample")
+    assert set(results.where(system="lex/unbalanced").distinct("eval")) == {
+        "fever", "fnc", "fever-dev",
+    }  # fmt: skip
+    chosen = results.where(system="lex/unbalanced/target-chosen")
+    assert (chosen.distinct("eval"), chosen.distinct("selected_on")) == (["fnc"], ["fnc dev"])
+    assert chosen.where(metric="accuracy_minus_lex/unbalanced")
+    assert "target-chosen" in (study / "reports/sample/README.md").read_text()
 
 
 def test_a_users_pairs_and_claims_stand_in_the_report(study):
@@ -478,6 +490,8 @@ def test_each_variation_of_the_manual_is_one_notebook_and_a_line_of_settings(stu
         "budget",
         "answer",
         "answer_budget",
+        "variant",
+        "answer_variant",
         "evaluate",
         "dqn_results",
         "distillation_results",

@@ -37,10 +37,7 @@ from fvstudy.report.findings import (
     compare,
     judge,
     main_agent,
-    main_budget,
     paper_verdicts,
-    teacher_obstacle,
-    transfer_verdicts,
 )
 from fvstudy.report.intervals import interval_rows
 from fvstudy.report.page import render_part
@@ -48,6 +45,7 @@ from fvstudy.report.provenance import read_results
 from fvstudy.report.published import published_effect
 from fvstudy.report.results import ResultRow, Results, confusion_metric, save_results
 from fvstudy.report.tables import format_score, table_by_metric, table_by_set, to_latex
+from fvstudy.report.transfer import main_budget, teacher_obstacle, transfer_verdicts, variants_of
 from fvstudy.runs import ATTENTION, ERRORS, FIVE, GOLD, RENAMED, Run, System, budget_name
 from fvstudy.storage import MANIFEST
 from fvstudy.study import Study
@@ -295,6 +293,61 @@ def test_a_student_with_another_weight_does_not_test_the_papers_teacher(tmp_path
     verdicts = transfer_verdicts(results, teacher_obstacle({"student": run}))
     assert verdicts["The student beats masking alone"][0].verdict == verdict
     assert verdicts["Masking alone is worse there than lex"][0].verdict == "reproduced"
+
+
+def with_variants(folder, rights, weight=0.0875):
+    """Results on FNC, and the variants: `bert`, with the authors' encoder, and `weight`."""
+    pairs, scored, runs = gold_pairs(200), [], {}
+    for name, counts in rights.items():
+        parent, _, suffix = name.partition("/")
+        is_variant = suffix in ("bert", "weight")
+        model = "google-bert/bert-base-cased" if suffix == "bert" else "small"
+        used = {"model": model, "supervised_weight": weight if is_variant else 18}
+        training = {"training": {"settings": {"variants" if is_variant else "classifier": used}}}
+        systems = {name: System("A toy.", *(("ablation", parent) if suffix else ("paper",)))}
+        details = {"target": "fnc"} if is_variant else {}
+        for seed, right in enumerate(counts):
+            run = Run(
+                folder / str(len(runs)), "transfer", "fever", seed, systems, details, training
+            )
+            run.save({(name, "fnc"): agreeing(pairs, right)}, [{"examples": 20 if suffix else 10}])
+            runs[len(runs)] = run
+            scored.append(on_fnc(run, pairs))
+    variants, systems = variants_of(runs), EVALUATE.systems_of(runs)["transfer"]
+    return results_of(scored, folder, transfer_comparisons(systems, variants)), variants
+
+
+@pytest.mark.parametrize(
+    ("bert", "weight", "verdict", "compared"),
+    [
+        ({}, 0.0875, "reproduced", "ts-figer/weight minus lex,"),
+        ({}, 0.5, "not tested", "ts-figer minus lex,"),
+        ({"lex/bert": [180] * 2, "ts-figer/bert": [40] * 2}, 0.0875, "contradicted", "lex/bert"),
+        ({"lex/bert": [180] * 2, "ts-figer/bert": [40]}, 0.0875, "reproduced", "ts-figer/weight"),
+        ({"ts-figer/bert": [40] * 2}, 0.0875, "reproduced", "ts-figer/weight"),
+    ],
+)
+def test_a_verdict_is_by_the_closest_variant_with_several_seeds_and_baselines_trained_alike(
+    tmp_path, bert, weight, verdict, compared
+):
+    rights = {"lex": [190] * 2, "ts-figer": [100] * 2, "ts-figer/weight": [160] * 2}
+    rights |= {"lex/budget-20": [100] * 2, "ts-figer/budget-20": [100] * 2}
+    results, variants = with_variants(tmp_path, rights | bert, weight)
+    found = transfer_verdicts(results, "Another weight.", variants)["The student beats lex there"]
+    assert (found[0].verdict, compared in found[0].differences[0]) == (verdict, True)
+    assert found[0].differences[-1] == "paper +4.2"
+    assert found[1].verdict == "not tested"
+
+
+def test_the_gain_on_dev_is_from_the_sources_choice_to_the_targets(tmp_path):
+    rights = {"lex/bert": [100, 100], "lex/bert/target-chosen": [120, 140]}
+    results, _ = with_variants(tmp_path, rights)
+    curves = pd.DataFrame(
+        [(0, 0.9, 0.5), (0, 0.9, 0.6), (0, 0.1, 0.7), (1, 0.1, 0.3), (1, 0.9, 0.4)],
+        columns=["seed", "dev_score", "target_score"],
+    )
+    (row,) = DISTILLATION.choice_table(results, curves.assign(system="lex/bert"), "").cells.values
+    assert [cell.split()[0] for cell in row] == ["50.0", "65.0", "+15.0", "+5.0"]
 
 
 def study_with(folder, *entries):

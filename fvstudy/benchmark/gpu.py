@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import ExitStack
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import AutoModel
@@ -23,7 +24,7 @@ from fvstudy.models import training
 from fvstudy.models.hub import LARGE_NLI
 from fvstudy.models.pretrained import load_pretrained
 from fvstudy.models.runtime import Runtime
-from fvstudy.models.settings import Section, TrainingSettings
+from fvstudy.models.settings import TrainingSettings
 from fvstudy.progress import quietly
 from fvstudy.settings import Settings
 from fvstudy.storage import replacing
@@ -86,20 +87,22 @@ def kill_and_resume(settings: TrainingSettings, runtime: Runtime) -> float:
 
 def models_in(settings: Settings) -> set[str]:
     """Return every pretrained model that a profile names, or that its default checker loads."""
-    sections = [section for _, section in settings if isinstance(section, Section)]
-    sections += settings.own.systems.values()
+    sections = [*settings.sections.values(), *settings.own.systems.values()]
     names = {name for section in sections for name in section.models.values()}
     return names | ({READER, LARGE_NLI, SELECTOR.model} if settings.grid.untrained else set())
 
 
 def _loading_from(settings: Settings, sources: Mapping[str, str]) -> Settings:
     """Return the settings with each model of `sources` replaced by where it is loaded from."""
-    changes = {
-        key: section.model_copy(update={"model": sources[section.model]})
-        for key, section in settings
-        if isinstance(section, TrainingSettings) and section.model in sources
-    }
-    return settings.model_copy(update=changes)
+
+    def moved(section: Any) -> Any:
+        if isinstance(section, TrainingSettings) and section.model in sources:
+            return section.model_copy(update={"model": sources[section.model]})
+        return section
+
+    variants = {name: moved(variant) for name, variant in settings.variants.items()}
+    changes = {key: moved(section) for key, section in settings}
+    return settings.model_copy(update=changes | {"variants": variants})
 
 
 def _sources(studies: Mapping[Study, Settings], random_in: Path | None) -> dict[str, str]:

@@ -148,6 +148,10 @@ def workloads(settings: Settings) -> Iterator[Workload]:
         ("selected, with a teacher", settings.selected, 2, len(grid.students)),
         ("mix", settings.mix, 1, len(grid.mixes)),
     ]  # fmt: skip
+    varied = Counter((run.variant, run.method == "ts") for run in grid.variants.values())
+    for (name, has_teacher), runs in varied.items():
+        stage = f"variant {name}" + ", with a teacher" * has_teacher
+        tunings.append((stage, settings.variants[name], 1 + has_teacher, runs))
     for stage, section, models, budgets in tunings:
         if steps := ceil(budgets * section.examples / section.batch_size):
             step = models, section.model_dump_json(exclude=LENGTH_OF_TRAINING)

@@ -9,7 +9,6 @@ from fvstudy.distill.settings import METHODS
 from fvstudy.dqn.settings import AgentName
 from fvstudy.errors import StudyError
 from fvstudy.models.hub import check_encoder, most_tokens
-from fvstudy.models.settings import Section
 from fvstudy.pipeline.stages import Stage, cells_of, stage_notebooks
 from fvstudy.settings import Settings
 from fvstudy.study import Study
@@ -74,11 +73,8 @@ def check_resources(
         from fvstudy.models.runtime import Runtime
 
         Runtime.choose(settings.runtime)
-    variants = [(f"variants.{name}", variant) for name, variant in settings.variants.items()]
-    for key, section in (*settings, *variants):
-        for setting, name in (
-            section.models.items() if key in keys and isinstance(section, Section) else ()
-        ):
+    for key, section in settings.sections.items():
+        for setting, name in section.models.items() if key in keys else ():
             try:
                 most = most_tokens(name, study.folder)
                 if f"{key}.{setting}" not in RUN_AS_THEY_ARE:

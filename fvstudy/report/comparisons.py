@@ -95,9 +95,16 @@ def comparisons_of(claims: Sequence[PaperClaim]) -> list[Comparison]:
     return [comparison for claim in claims for comparison in claim.comparisons]
 
 
+def paper_name(system: str) -> str:
+    """Return a system's name without its length of training, or a classifier's variant."""
+    name, from_other, _ = without_budget(system).partition(FROM_OTHER_SOURCE)
+    parent = name.partition("/")[0]
+    return (parent if parent in ("lex", *MASKED, STUDENT) else name) + from_other
+
+
 def tests_beside(comparison: Comparison) -> int:
     """Return how many comparisons test the paper that this one tests, or 0 if it tests neither."""
-    plain = Comparison(*map(without_budget, comparison))
+    plain = Comparison(*map(paper_name, comparison))
     papers = comparisons_of(EVIDENCE_CLAIMS), comparisons_of(TRANSFER_CLAIMS) * len(SOURCES)
     return sum(len(tests) for tests in papers if plain in tests)
 

@@ -146,8 +146,12 @@ def budget_curves(panels: Mapping[str, BudgetPanel], unit: str) -> Figure:
     return figure
 
 
-def learning_curves(curves: Mapping[str, tuple[pd.DataFrame, str]]) -> Figure:
-    """Plot dev score above training loss, in a column for each title.
+def learning_curves(
+    curves: Mapping[str, tuple[pd.DataFrame, str]],
+    below: str = "loss",
+    below_name: str = "training loss",
+) -> Figure:
+    """Plot dev score above the training loss or another column, in two panels for each title.
 
     Each title has curves whose rows name their `system`, and the name of their dev score.
     """
@@ -156,13 +160,13 @@ def learning_curves(curves: Mapping[str, tuple[pd.DataFrame, str]]) -> Figure:
         panels, panels[len(curves) :], curves.items(), strict=False
     ):
         colours = sns.color_palette(PALETTE, curve["system"].nunique())
-        for axes, column in ((top, "dev_score"), (bottom, "loss")):
+        for axes, column in ((top, "dev_score"), (bottom, below)):
             sns.lineplot(
                 curve, x=curve.columns[0], y=column, hue="system", style="system", markers=True,
                 palette=colours, errorbar=("pi", 100), legend=axes is bottom, ax=axes,
             )  # fmt: skip
         top.set(title=title, ylabel=score)
-        bottom.set(ylabel="training loss")
+        bottom.set(ylabel=below_name)
         bottom.legend(
             frameon=False, fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.3), ncols=2
         )

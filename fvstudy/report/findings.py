@@ -4,10 +4,6 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-import pandas as pd
-
-from fvstudy.data.records import SOURCES
-from fvstudy.distill.settings import ClassifierSettings
 from fvstudy.extensions.settings import MIX
 from fvstudy.report.comparisons import (
     CHECKERS,
@@ -15,25 +11,19 @@ from fvstudy.report.comparisons import (
     FROM_OTHER_SOURCE,
     MEAN,
     OTHER_PEOPLES,
-    OVER_LEX,
-    STUDENT,
-    TRANSFER_CLAIMS,
     Comparison,
     PaperClaim,
-    at_budget,
     fixed_rules,
 )
-from fvstudy.report.names import METRIC_NAMES, NOT_SHARES, direction, domain_name, number
+from fvstudy.report.names import METRIC_NAMES, NOT_SHARES, domain_name, number
 from fvstudy.report.published import published_effect
 from fvstudy.report.results import USERS, Results, difference_metric
-from fvstudy.runs import Run, budget_name, budgets_among, without_budget
+from fvstudy.runs import Run, without_budget
 from fvstudy.scoring.claims import SCORERS
 
 ABOVE, BELOW, LEVEL = "is above", "is below", "cannot be told from"
 CONTRADICTED, NOT_REPRODUCED = "contradicted", "not reproduced at this scale"
 REPRODUCED, NOT_TESTED = "reproduced", "not tested"
-ACROSS = list(zip(SOURCES, reversed(SOURCES), strict=True))  # (source, target) domains
-AUTHORS_WEIGHT = ClassifierSettings.model_fields["supervised_weight"].default
 LEAST_CONTEXT = 1.5  # sentences a claim; with fewer, most evidence is a single sentence
 
 
@@ -179,82 +169,6 @@ def claim_set_findings(results: Results, agents: Collection[str]) -> list[Findin
             comparison = Comparison(agent, best_rule(cell, agent, metric), metric)
             findings.append(compare(cell, comparison, f"On {domain_name(name)}, "))
     return findings
-
-
-def from_source(results: Results, source: str, target: str) -> Results:
-    """Return the scores on `target` of the classifiers trained on `source`.
-
-    Those trained on the other source domain are included, with the suffix FROM_OTHER_SOURCE.
-    """
-    rows = results.where(study="transfer", eval=target).rows
-    rows = rows[rows["train"].isin(SOURCES)]
-    suffix = pd.Series(FROM_OTHER_SOURCE, rows.index).where(rows["train"] != source, "")
-    return Results(rows.assign(system=rows["system"] + suffix, train=source))
-
-
-def main_budget(results: Results) -> int | None:
-    """Return the number of examples that the second paper's table and verdicts are of.
-
-    It is the largest with which lex and the student both have several seeds, since the interval of
-    one seed leaves out the variance of training. None stands for the profile's usual number.
-    """
-    transfer = results.where(study="transfer", origin="study")
-    repeated = [
-        budget
-        for budget in budgets_among(transfer.distinct("system")).values()
-        if all(transfer.where(system=budget_name(s, budget)).seeds()[1:] for s in OVER_LEX[:2])
-    ]
-    return max(repeated, default=None)
-
-
-def loss_weight(run: Run) -> float | None:
-    """Return the weight of the cross-entropies in a student's loss, if its run recorded it."""
-    training = run.provenance.get("training")
-    return training["settings"]["classifier"]["supervised_weight"] if training else None
-
-
-def teacher_obstacle(runs: Mapping[str, Run]) -> str:
-    """Return why the student's runs do not test the paper's teacher, or "" if they do."""
-    students = [run for run in runs.values() if STUDENT in map(without_budget, run.systems)]
-    weights = [loss_weight(run) for run in students if run.train in SOURCES]
-    if None in weights:
-        return "The student's runs did not record the weight in its loss."
-    if (weight := next((one for one in weights if one != AUTHORS_WEIGHT), None)) is None:
-        return ""
-    effect = "more" if weight < AUTHORS_WEIGHT else "less"
-    return (
-        f"Our teacher counts for {effect} (loss weight {weight:g}; the authors' {AUTHORS_WEIGHT})."
-    )
-
-
-def _transfer_verdict(
-    results: Results, claim: PaperClaim, source: str, other: str, budget: int | None, obstacle: str
-) -> ClaimVerdict:
-    target = source if claim.in_domain else other
-    # A comparison is stored under its first system's source, which there is the target.
-    is_reversed = claim.comparisons[0].baseline.endswith(FROM_OTHER_SOURCE)
-    cell = from_source(results, target if is_reversed else source, target)
-    longer = [at_budget(one, budget) for one in claim.comparisons]
-    comparisons = claim.comparisons if lacking(cell, longer) else longer
-    has_student = any(STUDENT in one for one in claim.comparisons)
-    claim = claim._replace(text=direction(source, target), comparisons=comparisons)
-    verdict = judge(cell, claim, obstacle if has_student else "")
-    if comparisons != longer and verdict.differences:
-        return verdict._replace(differences=(*verdict.differences, "after the shorter training"))
-    return verdict
-
-
-def transfer_verdicts(results: Results, obstacle: str = "") -> dict[str, list[ClaimVerdict]]:
-    """Give the verdict on each claim of the second paper, from each source domain.
-
-    It is after `main_budget` examples, if the claim's systems have such runs. `obstacle` is what
-    `teacher_obstacle` returns.
-    """
-    budget = main_budget(results)
-    return {
-        claim.text: [_transfer_verdict(results, claim, *pair, budget, obstacle) for pair in ACROSS]
-        for claim in TRANSFER_CLAIMS
-    }
 
 
 def checker_findings(

@@ -1,7 +1,6 @@
 """Scores that the papers publish, in percent. None was run here."""
 
-from fvstudy.report.comparisons import FROM_OTHER_SOURCE, Comparison
-from fvstudy.runs import without_budget
+from fvstudy.report.comparisons import FROM_OTHER_SOURCE, Comparison, paper_name
 
 # Wan et al., Table 3, on FEVER's blind test. `top-5` stands in for KGAT.
 EVIDENCE_METRICS = "label_accuracy", "fever", "fever_at_5", "precision", "recall", "f1"
@@ -35,7 +34,7 @@ FEVER_LABEL_COUNTS = 80_035, 29_775, 35_639
 
 def published_score(system: str, metric: str, train: str, evaluation: str) -> float | None:
     """Return what a paper publishes for a system on a set, in percent, or None."""
-    system, from_other, _ = without_budget(system).partition(FROM_OTHER_SOURCE)
+    system, from_other, _ = paper_name(system).partition(FROM_OTHER_SOURCE)
     if (train, evaluation) in _CELLS and system in TRANSFER and metric.startswith("accuracy"):
         at = _CELLS.index((train, evaluation))
         return TRANSFER[system][-1 - at if from_other else at]
@@ -49,6 +48,6 @@ def published_effect(comparison: Comparison, train: str, evaluation: str) -> flo
     """Return the difference that a paper publishes for a comparison, as a fraction, or None."""
     *systems, metric = comparison
     first, second = (published_score(system, metric, train, evaluation) for system in systems)
-    if first is None or second is None or any(without_budget(s) in NOT_BERT for s in systems):
+    if first is None or second is None or any(paper_name(s) in NOT_BERT for s in systems):
         return None
     return (first - second) / 100
