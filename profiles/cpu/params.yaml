@@ -404,7 +404,9 @@ grid:
     lex-fnc-2-12800: {method: lex, text: plain, source: fnc, seed: 2, examples: 12800}
     delex-figer-fnc-2-12800: {method: delex, text: figer, source: fnc, seed: 2, examples: 12800}
     ts-figer-fnc-2-12800: {method: ts, text: figer, source: fnc, seed: 2, examples: 12800}
-  variants: {}
+  variants:
+    ts-figer-fever-0-authors-weight: {method: ts, text: figer, source: fever, seed: 0, variant: authors-weight, target: fnc}
+    ts-figer-fnc-0-authors-weight: {method: ts, text: figer, source: fnc, seed: 0, variant: authors-weight, target: fever}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
