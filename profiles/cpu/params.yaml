@@ -407,6 +407,10 @@ grid:
   variants:
     ts-figer-fever-0-authors-weight: {method: ts, text: figer, source: fever, seed: 0, variant: authors-weight, target: fnc}
     ts-figer-fnc-0-authors-weight: {method: ts, text: figer, source: fnc, seed: 0, variant: authors-weight, target: fever}
+    ts-figer-fever-1-authors-weight: {method: ts, text: figer, source: fever, seed: 1, variant: authors-weight, target: fnc}
+    ts-figer-fnc-1-authors-weight: {method: ts, text: figer, source: fnc, seed: 1, variant: authors-weight, target: fever}
+    ts-figer-fever-2-authors-weight: {method: ts, text: figer, source: fever, seed: 2, variant: authors-weight, target: fnc}
+    ts-figer-fnc-2-authors-weight: {method: ts, text: figer, source: fnc, seed: 2, variant: authors-weight, target: fever}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
