@@ -74,6 +74,7 @@ def test_a_stage_depends_on_its_notebooks_code(stages, path):
 @each_notebook
 def test_a_notebooks_stages_track_just_the_sections_that_it_reads(stages, path):
     keys = {field.annotation.__name__: key for key, field in Settings.model_fields.items()}
+    keys["VariantSettings"] = "variants"  # a section with an entry for each variant
     read = {
         keys[kind]
         for kind in re.findall(r"(?:study\.settings|read_section)\((\w+)[,)]", source(path))
