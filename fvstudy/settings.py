@@ -31,6 +31,7 @@ from fvstudy.data.records import (
     STANCES,
     PublicSet,
     Stance,
+    labels_for,
 )
 from fvstudy.distill.settings import (
     METHODS,
@@ -192,11 +193,8 @@ class OwnPairs(Section):
 
     @property
     def answers(self) -> Sequence[str]:
-        """The labels to predict: stances if `discuss` and `unrelated` both occur, else FEVER's."""
-        used = set(self.stances.values())
-        if {Stance.DISCUSS, Stance.UNRELATED} <= used:
-            return [stance for stance in STANCES if stance in used]
-        return [label for label in LABELS if label in map(FEVER_LABEL.get, used)]
+        """The labels to predict."""
+        return labels_for(set(self.stances.values()))
 
 
 class OwnClaims(OwnPairs):

@@ -65,6 +65,13 @@ _ESCAPE = re.compile("|".join(_ESCAPES))
 _TOKENIZER_SPACE = re.compile(r" (?=[,.;:!?)\]%](?: |$)|'s\b|n't\b)|(?<=[(\[]) ")
 
 
+def labels_for(used: set[Stance]) -> Sequence[str]:
+    """Return a domain's labels: its stances if it has `discuss` and `unrelated`, else FEVER's."""
+    if {Stance.DISCUSS, Stance.UNRELATED} <= used:
+        return [stance for stance in STANCES if stance in used]
+    return [label for label in LABELS if label in map(FEVER_LABEL.get, used)]
+
+
 def by_label(labels: Sequence[str], values: Iterable[float]) -> ByLabel:
     """Return values keyed by label, rounded to four decimals to keep them small in git."""
     return {str(label): round(float(value), 4) for label, value in zip(labels, values, strict=True)}
