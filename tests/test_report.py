@@ -1,5 +1,6 @@
 """Scores, intervals, verdicts and tables, on runs whose answers are known."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -280,9 +281,24 @@ def test_the_table_and_verdicts_are_of_the_longest_training_with_several_seeds(t
     cells = MAIN_PAGE.transfer_table(results, 20).cells["FEVER to FNC"]
     assert list(cells.index) == ["lex/budget-20", "ts-figer/budget-20", "lex", "delex-figer"]
     assert cells["ts-figer/budget-20"].split("\n")[::2] == ["80.0 ± 0.0", "paper 73.14"]
-    answer = MAIN_PAGE.transfer_answer({"fever": MAIN_PAGE.gains_over_lex(results, 20)}, "")
-    assert answer.headline == "For some systems."
-    assert "1 of 3 from Wikipedia" in answer.detail and "1 of the gains and 2 of" in answer.detail
+
+
+@pytest.mark.parametrize(
+    ("student", "headline", "counts"),
+    [
+        ([160], "For some systems.", "1 of 2 from Wikipedia.*1 of the gains and 1 of"),
+        ([160, 160], "Yes.", "1 of 1 from Wikipedia.*1 of the gains and 0 of"),
+        ([80, 120], "Not by a margin that this run can measure.", "all within the noise"),
+    ],
+)
+def test_a_system_of_one_seed_sways_the_opening_answer_only_if_none_has_more(
+    tmp_path, student, headline, counts
+):
+    rights = {"lex": [100] * len(student), "delex-figer": [40], "ts-figer": student}
+    gains = MAIN_PAGE.gains_over_lex(with_budgets(tmp_path, rights), None)
+    answer = MAIN_PAGE.transfer_answer({"fever": gains}, "")
+    assert answer.headline == headline
+    assert re.search(counts, answer.detail)
 
 
 @pytest.mark.parametrize(("weight", "verdict"), [(0.0875, "reproduced"), (18, "not tested")])
