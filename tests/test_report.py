@@ -281,6 +281,8 @@ def test_the_table_and_verdicts_are_of_the_longest_training_with_several_seeds(t
     cells = MAIN_PAGE.transfer_table(results, 20).cells["FEVER to FNC"]
     assert list(cells.index) == ["lex/budget-20", "ts-figer/budget-20", "lex", "delex-figer"]
     assert cells["ts-figer/budget-20"].split("\n")[::2] == ["80.0 ± 0.0", "paper 73.14"]
+    (gain,) = MAIN_PAGE.gains_over_lex(results, 20)
+    assert gain.value == pytest.approx(0.3)
 
 
 @pytest.mark.parametrize(
