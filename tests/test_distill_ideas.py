@@ -9,7 +9,7 @@ import torch
 from ruamel.yaml import YAML
 
 from fvstudy import StudyError, distill
-from fvstudy.data.records import SOURCES, STANCES, Pair, PairPrediction
+from fvstudy.data.records import LABELS, SOURCES, STANCES, Pair, PairPrediction
 from fvstudy.distill.entities import EntityTagger, NerOptions, save_entity_tagger
 from fvstudy.distill.masking import save_mentions
 from fvstudy.distill.pairs import load_sets, save_sets, texts_of
@@ -17,6 +17,7 @@ from fvstudy.models.runtime import Runtime
 from fvstudy.pipeline.code import notebook_code
 from fvstudy.runs import Run
 from fvstudy.settings import Settings
+from fvstudy.storage import save_records
 from tests.cells import run_cells
 from tests.helpers import ROOT
 from tests.installed import snippets
@@ -35,6 +36,7 @@ def study(tmp_path, tiny_model):
     """What the stages before 25_delexicalize leave."""
     values = YAML(typ="safe").load(ROOT / "params.yaml")
     values["classifier"] |= {"model": tiny_model, "examples": 32, "evaluations": 1}
+    values["variants"]["unbalanced"] |= {"model": tiny_model, "examples": 32}
     values["runtime"] = {"device": "cpu", "precision": "fp32"}
     YAML().dump(values, tmp_path / "params.yaml")
     for path in ROOT.glob("notebooks/2[567]_*.ipynb"):
@@ -121,6 +123,18 @@ def test_entity_substitution(study):
 def test_a_method_that_no_cell_defines_is_refused(study):
     with pytest.raises(StudyError, match='no cell defines the method "mine"'):
         run(study, "26_teacher_student", method="mine", text="plain", source="fever")
+
+
+@pytest.mark.parametrize(("stances", "labels"), [(2, LABELS[:2]), (3, LABELS), (4, STANCES)])
+def test_a_variant_scores_a_users_own_domain_in_the_labels_that_it_has(study, stances, labels):
+    save_records(PAIRS[:stances], study / "work/pairs/plain/mine-dev.parquet")
+    for path in ("more_pairs/fever/plain", "pairs/training/fever-train"):
+        save_records(PAIRS, study / f"work/{path}.parquet")
+    entry = {"method": "lex", "text": "plain", "source": "fever", "variant": "unbalanced"}
+    trained = run(study, "26_teacher_student", **entry, target="mine")
+    assert list(trained["target_labels"]) == list(labels)
+    curve = Run.open(study / "work/trained" / trained["name"]).curve()
+    assert curve["target_score"].between(0, 1).tolist() == [True, True]
 
 
 def test_the_pipelines_classifier_answers_plain_rows_as_it_did_in_the_study(study):
