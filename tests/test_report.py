@@ -357,6 +357,27 @@ def test_a_verdict_is_by_the_closest_variant_with_several_seeds_and_baselines_tr
     assert found[1].verdict == "not tested"
 
 
+@pytest.mark.parametrize(
+    ("student", "plain", "named"),
+    [
+        ([0.3, 0.5], [0.8, 0.8], ("ts-figer", "FEVER", 10, 0)),
+        ([0.3, 0.5], [0.4, 0.8], None),
+        ([0.5, 0.5], [0.8, 0.6], None),
+    ],
+)
+def test_a_student_is_named_if_it_was_learning_faster_than_lex_at_the_end(
+    tmp_path, student, plain, named
+):
+    runs = {}
+    curves = [("ts-figer", "fever", student), ("lex", "fever", plain), ("lex", "fnc", [0, 1])]
+    for at, (system, source, scores) in enumerate(curves):
+        runs[at] = Run(tmp_path / "curves" / str(at), "transfer", source, 0, {system: System("")})
+        curve = [{"examples": n, "dev_score": s} for n, s in zip((50, 100), scores, strict=True)]
+        runs[at].save({}, curve)
+    results = with_budgets(tmp_path, {"lex": [100], "ts-figer": [80]})
+    assert MAIN_PAGE.still_learning(runs, results, OVER_LEX) == named
+
+
 def test_the_gain_on_dev_is_from_the_sources_choice_to_the_targets(tmp_path):
     rights = {"lex/bert": [100, 100], "lex/bert/target-chosen": [120, 140]}
     results, _ = with_variants(tmp_path, rights)

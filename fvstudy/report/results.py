@@ -201,3 +201,7 @@ class Results:
     def seeds(self) -> list[str]:
         """Return the seeds that the rows are from."""
         return [seed for seed in self.distinct("seed") if seed != ALL_SEEDS]
+
+    def has_several_seeds(self, system: str) -> bool:
+        """Return whether a system's intervals include the variance of its training."""
+        return len(self.where(system=system).seeds()) > 1

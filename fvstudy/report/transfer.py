@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from fvstudy.data.records import SOURCES
@@ -105,7 +106,7 @@ def main_budget(results: Results) -> int | None:
     repeated = [
         budget
         for budget in budgets_among(transfer.distinct("system")).values()
-        if all(transfer.where(system=budget_name(s, budget)).seeds()[1:] for s in OVER_LEX[:2])
+        if all(transfer.has_several_seeds(budget_name(s, budget)) for s in OVER_LEX[:2])
     ]
     return max(repeated, default=None)
 
@@ -135,7 +136,7 @@ def closest_variant(
     """Return the first variant that has the authors' weight, and several seeds of each system."""
     for variant in variants:
         systems = {system for one in comparisons for system in variant.of(one)[:2]} - {MAJORITY}
-        if variant.has_authors_weight and all(cell.where(system=s).seeds()[1:] for s in systems):
+        if variant.has_authors_weight and all(map(cell.has_several_seeds, systems)):
             return variant
     return None
 
@@ -151,6 +152,17 @@ def closest(
     """Return a comparison as one of `closest_variant`, or else after `budget` examples."""
     variant = closest_variant(cell, [comparison], variants)
     return variant.of(comparison) if variant else at_budget(comparison, budget)
+
+
+def late_gain(runs: Mapping[str, Run], system: str, source: str) -> float:
+    """Return the rise of a system's dev score in the last quarter of training, over its seeds."""
+
+    def gain(curve: pd.DataFrame) -> float:
+        seen, scores = curve["examples"], curve["dev_score"]
+        return scores.iloc[-1] - np.interp(0.75 * seen.max(), seen, scores)
+
+    own = [run for run in runs.values() if run.train == source and system in run.systems]
+    return float(np.mean([gain(run.curve()) for run in own]))
 
 
 def transfer_verdicts(
