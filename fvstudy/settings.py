@@ -429,7 +429,7 @@ class JobSettings(Section):
 
     key = "jobs"
     memory_gb: Positive = 8
-    gpu_memory_gb: Positive = 20
+    gpu_memory_gb: Positive = 36  # for a BiLSTM agent of `paper`, with its vectors
 
 
 class SlurmSettings(Section):

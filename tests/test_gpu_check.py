@@ -12,13 +12,14 @@ from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from fvstudy.benchmark import gpu
 from fvstudy.benchmark.random_weights import SHAPES
-from fvstudy.benchmark.workloads import workloads
+from fvstudy.benchmark.workloads import CANDIDATES, OTHER_CLAIMS, TRAINING_CLAIMS, workloads
 from fvstudy.errors import StudyError
 from fvstudy.models.hub import LARGE_NLI, read_config
 from fvstudy.models.runtime import Runtime
 from fvstudy.models.shortcuts import take_shortcuts
 from fvstudy.models.training import Checkpoint
-from fvstudy.settings import Settings
+from fvstudy.pipeline.machine import GB
+from fvstudy.settings import JobSettings, Settings
 from tests.bare import link_packages, run_bare
 from tests.helpers import ROOT
 from tests.installed import shell
@@ -91,6 +92,19 @@ def test_the_check_times_each_stage_and_resumes_on_a_bare_node_with_no_weights(t
         speeds.append({row["steps_a_second"] for row in rows})
     assert speeds[1] <= speeds[0]  # night's steps are paper's, and are not timed again
     assert "ended within 0 of an unbroken" in done.stdout
+
+
+@pytest.mark.parametrize("profile", ["paper", "night"])
+def test_a_stages_share_of_a_gpu_holds_its_measured_peak_and_an_agents_vectors(profile):
+    jobs = Settings.read(ROOT / f"profiles/{profile}/params.yaml").jobs
+    vectors = (TRAINING_CLAIMS + OTHER_CLAIMS) * (CANDIDATES + 1) * 1024 * 2  # bytes, in fp16
+    table = (ROOT / f"reports/{profile}/gpu_check.csv").read_text()
+    needed = max(
+        float(row["peak_gb"]) * 1e9 + vectors * (row["stage"] == "agent")
+        for row in csv.DictReader(table.splitlines())
+    )
+    # Settings from before there was a `jobs` section get the default.
+    assert needed < GB * min(jobs.gpu_memory_gb, JobSettings().gpu_memory_gb)
 
 
 def test_a_step_of_another_size_is_timed_by_itself():

@@ -26,6 +26,11 @@ class _Measured(Exception):
     """Raised to end a workload's loop once enough steps are timed."""
 
 
+def _free_memory() -> None:
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
 def measure(
     workload: Workload, runtime: Runtime, steps: int, seconds: float, start: Barrier | None = None
 ) -> Figures:
@@ -44,17 +49,18 @@ def measure(
         if len(timed) > steps or (len(timed) > 1 and timed[-1] - timed[0] > seconds):
             raise _Measured
 
-    gc.collect()
     on_cuda = runtime.device == "cuda"
+    _free_memory()
     if on_cuda:
-        torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
     with suppress(_Measured), quietly():
         workload.run(runtime, WARM_UP + steps + 1, tick)
     done = len(times) - WARM_UP - 1
     rate = done / (times[-1] - times[WARM_UP])
     resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RESIDENT_UNIT
-    peak = torch.cuda.max_memory_allocated() if on_cuda else resident
+    # What torch reserves is more than its tensors take, and no other process can use it.
+    peak = torch.cuda.max_memory_reserved() if on_cuda else resident
+    _free_memory()
     return {
         "steps_timed": done,
         "steps_a_second": float(f"{rate:.3g}"),

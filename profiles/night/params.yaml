@@ -298,7 +298,7 @@ custom: {}
 
 jobs:
   memory_gb: 16
-  gpu_memory_gb: 20
+  gpu_memory_gb: 36
 
 slurm:
   partition: null
