@@ -46,7 +46,13 @@ from fvstudy.report.provenance import read_results
 from fvstudy.report.published import published_effect
 from fvstudy.report.results import ResultRow, Results, confusion_metric, save_results
 from fvstudy.report.tables import format_score, table_by_metric, table_by_set, to_latex
-from fvstudy.report.transfer import main_budget, teacher_obstacle, transfer_verdicts, variants_of
+from fvstudy.report.transfer import (
+    main_budget,
+    still_learning,
+    teacher_obstacle,
+    transfer_verdicts,
+    variants_of,
+)
 from fvstudy.runs import ATTENTION, ERRORS, FIVE, GOLD, RENAMED, Run, System, budget_name
 from fvstudy.storage import MANIFEST
 from fvstudy.study import Study
@@ -290,6 +296,7 @@ def test_the_table_and_verdicts_are_of_the_longest_training_with_several_seeds(t
     [
         ([160], "For some systems.", "1 of 2 from Wikipedia.*1 of the gains and 1 of"),
         ([160, 160], "Yes.", "1 of 1 from Wikipedia.*1 of the gains and 0 of"),
+        ([40, 40], "Not at our scale.", "0 of 1 from Wikipedia.*0 of the gains and 1 of"),
         ([80, 120], "Not by a margin that this run can measure.", "all within the noise"),
     ],
 )
@@ -358,15 +365,15 @@ def test_a_verdict_is_by_the_closest_variant_with_several_seeds_and_baselines_tr
 
 
 @pytest.mark.parametrize(
-    ("student", "plain", "named"),
+    ("student", "plain", "named", "verdict"),
     [
-        ([0.3, 0.5], [0.8, 0.8], ("ts-figer", "FEVER", 10, 0)),
-        ([0.3, 0.5], [0.4, 0.8], None),
-        ([0.5, 0.5], [0.8, 0.6], None),
+        ([0.3, 0.5], [0.8, 0.8], [("ts-figer", "fever", 10, 0)], "not reproduced at this scale"),
+        ([0.3, 0.5], [0.4, 0.8], [], "contradicted"),
+        ([0.5, 0.5], [0.8, 0.6], [], "contradicted"),
     ],
 )
-def test_a_student_is_named_if_it_was_learning_faster_than_lex_at_the_end(
-    tmp_path, student, plain, named
+def test_a_student_that_ends_learning_faster_than_lex_contradicts_nothing(
+    tmp_path, student, plain, named, verdict
 ):
     runs = {}
     curves = [("ts-figer", "fever", student), ("lex", "fever", plain), ("lex", "fnc", [0, 1])]
@@ -374,8 +381,13 @@ def test_a_student_is_named_if_it_was_learning_faster_than_lex_at_the_end(
         runs[at] = Run(tmp_path / "curves" / str(at), "transfer", source, 0, {system: System("")})
         curve = [{"examples": n, "dev_score": s} for n, s in zip((50, 100), scores, strict=True)]
         runs[at].save({}, curve)
-    results = with_budgets(tmp_path, {"lex": [100], "ts-figer": [80]})
-    assert MAIN_PAGE.still_learning(runs, results, OVER_LEX) == named
+    results = with_budgets(tmp_path, {"lex": [100], "delex-figer": [160], "ts-figer": [40]})
+    unfinished = still_learning(results, runs)
+    assert unfinished == named
+    verdicts = transfer_verdicts(results, unfinished=unfinished)
+    found = verdicts["The student beats lex there"][0]
+    assert (found.verdict, "still learning" in found.differences[-1]) == (verdict, bool(named))
+    assert verdicts["Masking alone is worse there than lex"][0].verdict == "contradicted"
 
 
 def test_the_gain_on_dev_is_from_the_sources_choice_to_the_targets(tmp_path):

@@ -18,7 +18,7 @@ from fvstudy.report.comparisons import (
     PaperClaim,
     at_budget,
 )
-from fvstudy.report.findings import ClaimVerdict, judge, lacking
+from fvstudy.report.findings import CONTRADICTED, NOT_REPRODUCED, ClaimVerdict, judge, lacking
 from fvstudy.report.names import direction
 from fvstudy.report.results import Results
 from fvstudy.runs import TARGET_CHOSEN, Run, budget_name, budgets_among, without_budget
@@ -57,6 +57,15 @@ class Variant(NamedTuple):
 
         system, baseline, metric = comparison
         return Comparison(renamed(system), renamed(baseline), metric)
+
+
+class StillLearning(NamedTuple):
+    """A student that had not finished learning, with its `late_gain` and lex's, in points."""
+
+    system: str
+    source: str
+    gain: int
+    gain_of_lex: int
 
 
 def training_settings(run: Run) -> Mapping[str, Any]:
@@ -165,15 +174,45 @@ def late_gain(runs: Mapping[str, Run], system: str, source: str) -> float:
     return float(np.mean([gain(run.curve()) for run in own]))
 
 
+def still_learning(
+    results: Results, runs: Mapping[str, Run], variants: Sequence[Variant] = ()
+) -> list[StillLearning]:
+    """Return the verdicts' students whose dev score ends rising, and faster than that of lex."""
+    budget, found = main_budget(results), []
+    for source, target in ACROSS:
+        cell = from_source(results, source, target)
+        over_lex = closest(cell, OVER_LEX, budget, variants)
+        if not lacking(cell, [over_lex]):
+            gain, of_lex = (round(100 * late_gain(runs, s, source)) for s in over_lex[:2])
+            if gain > max(0, of_lex):
+                found.append(StillLearning(over_lex.system, source, gain, of_lex))
+    return found
+
+
 def transfer_verdicts(
-    results: Results, obstacle: str = "", variants: Sequence[Variant] = ()
+    results: Results,
+    obstacle: str = "",
+    variants: Sequence[Variant] = (),
+    unfinished: Sequence[StillLearning] = (),
 ) -> dict[str, list[ClaimVerdict]]:
     """Give the verdict on each claim of the second paper, from each source domain.
 
     It is by the `closest_variant`. Without one it is after `main_budget` examples, if the claim's
     systems have such runs, and `obstacle`, which `teacher_obstacle` returns, stands in its way.
+    An `unfinished` student contradicts nothing, as the claims are about one that has finished.
     """
     budget = main_budget(results)
+
+    def judged(cell: Results, claim: PaperClaim, source: str, obstacle: str = "") -> ClaimVerdict:
+        found = judge(cell, claim, obstacle)
+        compared = {(system, source) for one in claim.comparisons for system in one[:2]}
+        if found.verdict != CONTRADICTED or compared.isdisjoint(one[:2] for one in unfinished):
+            return found
+        return found._replace(
+            verdict=NOT_REPRODUCED,
+            reason=f"{found.reason} But the student was still learning.",
+            differences=(*found.differences, "other side, but still learning"),
+        )
 
     def verdict_on(claim: PaperClaim, source: str, other: str) -> ClaimVerdict:
         target, usual = source if claim.in_domain else other, claim.comparisons
@@ -182,11 +221,11 @@ def transfer_verdicts(
         cell = from_source(results, target if is_reversed else source, target)
         claim = claim._replace(text=direction(source, target))
         if variant := closest_variant(cell, usual, variants):
-            return judge(cell, claim._replace(comparisons=list(map(variant.of, usual))))
+            return judged(cell, claim._replace(comparisons=list(map(variant.of, usual))), source)
         in_the_way = obstacle if any(STUDENT in one for one in usual) else ""
         if not lacking(cell, longer := [at_budget(one, budget) for one in usual]):
-            return judge(cell, claim._replace(comparisons=longer), in_the_way)
-        verdict = judge(cell, claim, in_the_way)
+            return judged(cell, claim._replace(comparisons=longer), source, in_the_way)
+        verdict = judged(cell, claim, source, in_the_way)
         shorter = ("after the shorter training",) if budget and verdict.differences else ()
         return verdict._replace(differences=verdict.differences + shorter)
 
