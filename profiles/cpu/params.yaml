@@ -416,6 +416,7 @@ grid:
     lex-fever-1-bert-base: {method: lex, text: plain, source: fever, seed: 1, variant: bert-base, target: fnc}
     ts-figer-fever-1-bert-base: {method: ts, text: figer, source: fever, seed: 1, variant: bert-base, target: fnc}
     lex-fever-2-bert-base: {method: lex, text: plain, source: fever, seed: 2, variant: bert-base, target: fnc}
+    ts-figer-fever-2-bert-base: {method: ts, text: figer, source: fever, seed: 2, variant: bert-base, target: fnc}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
     delex-oa-ner-fever-0: {method: delex, text: oa-ner, source: fever, seed: 0}
