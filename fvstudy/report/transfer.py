@@ -60,12 +60,12 @@ class Variant(NamedTuple):
 
 
 class StillLearning(NamedTuple):
-    """A student that had not finished learning, with its `late_gain` and lex's, in points."""
+    """A student whose dev score was still rising in the last quarter of its training."""
 
     system: str
     source: str
-    gain: int
-    gain_of_lex: int
+    gain: int  # that rise, in points
+    gain_of_lex: int  # the same for the plain classifier that it is compared with
 
 
 def training_settings(run: Run) -> Mapping[str, Any]:
@@ -164,7 +164,7 @@ def closest(
 
 
 def late_gain(runs: Mapping[str, Run], system: str, source: str) -> float:
-    """Return the rise of a system's dev score in the last quarter of training, over its seeds."""
+    """Return the mean rise of a system's dev score in the last quarter of its training."""
 
     def gain(curve: pd.DataFrame) -> float:
         seen, scores = curve["examples"], curve["dev_score"]
@@ -177,7 +177,7 @@ def late_gain(runs: Mapping[str, Run], system: str, source: str) -> float:
 def still_learning(
     results: Results, runs: Mapping[str, Run], variants: Sequence[Variant] = ()
 ) -> list[StillLearning]:
-    """Return the verdicts' students whose dev score ends rising, and faster than that of lex."""
+    """Return the students in the verdicts whose dev score was still rising faster than lex's."""
     budget, found = main_budget(results), []
     for source, target in ACROSS:
         cell = from_source(results, source, target)
@@ -199,7 +199,7 @@ def transfer_verdicts(
 
     It is by the `closest_variant`. Without one it is after `main_budget` examples, if the claim's
     systems have such runs, and `obstacle`, which `teacher_obstacle` returns, stands in its way.
-    An `unfinished` student contradicts nothing, as the claims are about one that has finished.
+    The claims are about a fully trained student, so one in `unfinished` cannot contradict them.
     """
     budget = main_budget(results)
 
