@@ -3,7 +3,7 @@
 import hashlib
 import os
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -117,18 +117,24 @@ class Study:
         train: str,
         seed: int,
         systems: "Mapping[str, System] | None" = None,
+        *,
+        models: Iterable[str] = (),
         **details: Any,
     ) -> "Run":
-        """Return the run `runs/<name>`, not yet saved, with the provenance of this notebook."""
+        """Return the run `runs/<name>`, not yet saved, with the provenance of this notebook.
+
+        `models` are the pretrained models that it used, besides those that its settings name.
+        """
         from fvstudy.models.runtime import Runtime
         from fvstudy.runs import Run
 
         runtime, sections = self._runtime or Runtime(), self._sections_read
         settings = {section.key: section.model_dump(mode="json") for section in sections}
+        named = [model for section in sections for model in section.models.values()]
         provenance = {
             "commit": _commit(self.root),
             "settings": settings | ({"custom": self._custom_read} if self._custom_read else {}),
-            "models": {m: REVISIONS.get(m) for read in sections for m in read.models.values()},
+            "models": {model: REVISIONS.get(model) for model in (*named, *models)},
             "versions": {"python": platform.python_version()} | {k: version(k) for k in LIBRARIES},
             "processor": runtime.processor,
             "precision": runtime.precision,

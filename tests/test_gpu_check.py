@@ -145,7 +145,17 @@ def test_the_download_fetches_every_model_that_paper_uses(monkeypatch):
     monkeypatch.chdir(ROOT)
     gpu.main()
     named = re.findall(r"model: (\S+/\S+)", PAPER.read_text())
-    assert fetched == sorted({*named, LARGE_NLI})
+    assert fetched == sorted({*named, LARGE_NLI, "sentence-transformers/all-MiniLM-L6-v2"})
+
+
+@pytest.mark.parametrize("left_out", ["mixes", "untrained"])
+def test_the_download_has_the_default_models_even_if_no_setting_names_them(tmp_path, left_out):
+    defaults = {"cross-encoder/ms-marco-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"}
+    text = re.sub(r"model: \S+/\S+", "model: google-bert/bert-base-cased", PAPER.read_text())
+    (path := tmp_path / "params.yaml").write_text(text)
+    settings = Settings.read(path)
+    grid = settings.grid.model_copy(update={left_out: []})
+    assert gpu.models_in(settings.model_copy(update={"grid": grid})) >= defaults
 
 
 def test_the_check_says_why_it_finds_no_gpu(monkeypatch):

@@ -311,6 +311,10 @@ def test_a_run_says_what_made_it_and_has_one_file_of_predictions(study):
     trained = runs["classifier/ts-figer-fnc-0"].provenance["training"]
     assert trained["settings"]["classifier"]["examples"] == 16
     assert trained["models"].items() <= REVISIONS.items()
+    assert runs["mix"].provenance["models"].keys() >= {
+        "cross-encoder/ms-marco-MiniLM-L6-v2",
+        "sentence-transformers/all-MiniLM-L6-v2",
+    }
     assert trained["commit"] == shell(study, "git rev-list --max-parents=0 HEAD").strip()
     assert trained["versions"]["torch"] == version("torch")
     assert trained["precision"] == Runtime.choose(RuntimeSettings()).precision

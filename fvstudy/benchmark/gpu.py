@@ -18,10 +18,9 @@ from fvstudy.benchmark.random_weights import save_random_model
 from fvstudy.benchmark.steps import Figures, measure, sharing
 from fvstudy.benchmark.workloads import Workload, tune, workloads
 from fvstudy.errors import StudyError
-from fvstudy.extensions.defaults import READER, SELECTOR
+from fvstudy.extensions.defaults import BESIDE_READER, DEFAULT_MODELS
 from fvstudy.files.output import write_rows
 from fvstudy.models import training
-from fvstudy.models.hub import LARGE_NLI
 from fvstudy.models.pretrained import load_pretrained
 from fvstudy.models.runtime import Runtime
 from fvstudy.models.settings import TrainingSettings
@@ -86,10 +85,11 @@ def kill_and_resume(settings: TrainingSettings, runtime: Runtime) -> float:
 
 
 def models_in(settings: Settings) -> set[str]:
-    """Return every pretrained model that a profile names, or that its default checker loads."""
+    """Return every pretrained model that a profile names, or that its stages load by default."""
     sections = [*settings.sections.values(), *settings.own.systems.values()]
     names = {name for section in sections for name in section.models.values()}
-    return names | ({READER, LARGE_NLI, SELECTOR.model} if settings.grid.untrained else set())
+    names.update(BESIDE_READER if settings.grid.mixes else ())
+    return names.union(DEFAULT_MODELS if settings.grid.untrained else ())
 
 
 def _loading_from(settings: Settings, sources: Mapping[str, str]) -> Settings:

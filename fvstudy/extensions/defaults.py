@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from fvstudy.extensions.selection import start_selector
-from fvstudy.extensions.settings import SelectorSettings
+from fvstudy.extensions.settings import RelatednessSettings, SelectorSettings
 from fvstudy.models.classifier import LONGEST_INPUT, Text, TextClassifier
 from fvstudy.models.hub import BASE_NLI, LARGE_NLI
 from fvstudy.models.runtime import Runtime
@@ -23,6 +23,8 @@ SELECTOR = SelectorSettings(
     batch_size=1,
     learning_rate=1,
 )
+BESIDE_READER = (SELECTOR.model, RelatednessSettings().model)  # a tuned classifier keeps these
+DEFAULT_MODELS = (READER, LARGE_NLI, *BESIDE_READER)
 
 
 def default_selector(runtime: Runtime) -> TextClassifier:
