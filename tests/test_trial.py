@@ -73,3 +73,11 @@ def test_the_trial_of_make_same_has_every_kind_of_stage_and_every_classifier(tmp
     grids = [Settings.read(study.settings_path).grid for study in (cpu, trial)]
     systems = [{(run.method, run.text) for run in grid.classifiers.values()} for grid in grids]
     assert (systems[0], grids[0].agents) == (systems[1], grids[1].agents)
+
+
+def test_listing_more_runs_of_a_variant_does_not_change_the_trial():
+    whole, fewer = (YAML(typ="safe").load(ROOT / "profiles/cpu/params.yaml") for _ in range(2))
+    fewer["grid"]["variants"] = dict(list(whole["grid"]["variants"].items())[:1])
+    trial = trial_of_every_kind(whole, "trial")
+    assert trial == trial_of_every_kind(fewer, "trial")
+    assert [run["variant"] for run in trial["grid"]["variants"].values()] == list(whole["variants"])

@@ -6,7 +6,7 @@
 
 import os
 import sys
-from itertools import cycle, islice
+from itertools import cycle, islice, permutations
 from pathlib import Path
 from typing import Any
 
@@ -101,13 +101,17 @@ def trial_of_every_kind(values: dict[str, Any], name: str) -> dict[str, Any]:
         run = {"method": method, "text": text, "source": source, "seed": 0}
         classifiers[f"{system_name(method, text)}-{source}-0"] = run
     scheme = values["more_pairs"]["scheme"]
-    longer = {"method": "ts", "text": scheme, "seed": 0, "examples": 24}
-    grid["budgets"] = {f"ts-{scheme}-{s}-0-24": longer | {"source": s} for s in SOURCES}
-    for key, variant in values.get("variants", {}).items():
-        values["variants"][key] = variant | _TWO_STEPS | {"evaluations": 2}
-    if "variants" in grid:
-        last = {run["variant"]: (key, run) for key, run in grid["variants"].items()}
-        grid["variants"] = dict(last.values())
+    student = {"method": "ts", "text": scheme, "seed": 0}
+    grid["budgets"] = {
+        f"ts-{scheme}-{source}-0-24": student | {"source": source, "examples": 24}
+        for source in SOURCES
+    }
+    # Both commits must make the same runs, whichever of a variant's seeds their grids list.
+    grid.pop("variants", None)
+    for key, (source, target) in zip(values.get("variants", {}), cycle(permutations(SOURCES))):
+        values["variants"][key] = values["variants"][key] | _TWO_STEPS | {"evaluations": 2}
+        run = student | {"source": source, "variant": key, "target": target}
+        grid.setdefault("variants", {})[f"ts-{scheme}-{source}-0-{key}"] = run
     grid |= {"classifiers": classifiers, "budget_sources": list(SOURCES)}
     grid |= {"selected": ["lex-fnc-0", "ts-fever-0"], "students": ["ts-fever-0"]}
     return values | {"profile": name}
