@@ -412,6 +412,7 @@ grid:
     ts-figer-fever-2-authors-weight: {method: ts, text: figer, source: fever, seed: 2, variant: authors-weight, target: fnc}
     ts-figer-fnc-2-authors-weight: {method: ts, text: figer, source: fnc, seed: 2, variant: authors-weight, target: fever}
     lex-fever-0-bert-base: {method: lex, text: plain, source: fever, seed: 0, variant: bert-base, target: fnc}
+    delex-figer-fever-0-bert-base: {method: delex, text: figer, source: fever, seed: 0, variant: bert-base, target: fnc}
     ts-figer-fever-0-bert-base: {method: ts, text: figer, source: fever, seed: 0, variant: bert-base, target: fnc}
     lex-fever-1-bert-base: {method: lex, text: plain, source: fever, seed: 1, variant: bert-base, target: fnc}
     ts-figer-fever-1-bert-base: {method: ts, text: figer, source: fever, seed: 1, variant: bert-base, target: fnc}
