@@ -415,6 +415,7 @@ grid:
     delex-figer-fever-0-bert-base: {method: delex, text: figer, source: fever, seed: 0, variant: bert-base, target: fnc}
     ts-figer-fever-0-bert-base: {method: ts, text: figer, source: fever, seed: 0, variant: bert-base, target: fnc}
     lex-fever-1-bert-base: {method: lex, text: plain, source: fever, seed: 1, variant: bert-base, target: fnc}
+    delex-figer-fever-1-bert-base: {method: delex, text: figer, source: fever, seed: 1, variant: bert-base, target: fnc}
     ts-figer-fever-1-bert-base: {method: ts, text: figer, source: fever, seed: 1, variant: bert-base, target: fnc}
     lex-fever-2-bert-base: {method: lex, text: plain, source: fever, seed: 2, variant: bert-base, target: fnc}
     ts-figer-fever-2-bert-base: {method: ts, text: figer, source: fever, seed: 2, variant: bert-base, target: fnc}
