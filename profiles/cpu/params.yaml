@@ -418,6 +418,7 @@ grid:
     delex-figer-fever-1-bert-base: {method: delex, text: figer, source: fever, seed: 1, variant: bert-base, target: fnc}
     ts-figer-fever-1-bert-base: {method: ts, text: figer, source: fever, seed: 1, variant: bert-base, target: fnc}
     lex-fever-2-bert-base: {method: lex, text: plain, source: fever, seed: 2, variant: bert-base, target: fnc}
+    delex-figer-fever-2-bert-base: {method: delex, text: figer, source: fever, seed: 2, variant: bert-base, target: fnc}
     ts-figer-fever-2-bert-base: {method: ts, text: figer, source: fever, seed: 2, variant: bert-base, target: fnc}
   classifiers:
     lex-fever-0: {method: lex, text: plain, source: fever, seed: 0}
